@@ -43,7 +43,7 @@ def weights(vgg19_file):
 @pytest.fixture(params=["core", "torch"])
 def engine(request, monkeypatch):
     if request.param == "torch":
-        monkeypatch.setattr("sparsight.features._backbones._LARGEST_NATIVE_IMAGE", 0)
+        monkeypatch.setattr("sparsight.backbones.network._LARGEST_NATIVE_IMAGE", 0)
 
 
 @pytest.mark.parametrize("shape", [(5, 21, 16), (3, 12, 19, 3)])
@@ -124,8 +124,7 @@ def test_a_refusal_by_the_hub_says_how_to_supply_weights(backbone, monkeypatch):
     def refuse(*arguments, **options):
         raise OSError("403 Forbidden")
 
-    monkeypatch.setattr("sparsight.features._backbones.hf_hub_download", refuse)
-    monkeypatch.setattr("timm.models._hub.hf_hub_download", refuse)
+    monkeypatch.setattr("sparsight.backbones.hub.hf_hub_download", refuse)
     with pytest.raises(OSError, match=f"weights of {backbone} .*timm/{backbone}.* weights=FILE"):
         DeepFeatures(backbone).fit(pictures(1, 8, 8))
 

@@ -145,8 +145,8 @@ def test_hostile_names_stay_text(write_set, tmp_path, monkeypatch):
 
 
 def test_without_torch_the_error_names_the_ways_out(write_set, monkeypatch):
-    monkeypatch.setitem(sys.modules, "timm", None)
-    monkeypatch.delitem(sys.modules, "sparsight.features._backbones", raising=False)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "sparsight.backbones.loading", raising=False)
     with pytest.raises(ImportError, match=r"sparsight\[deep\].*--no-deep"):
         m_jsr(write_set(2, 2))
 
@@ -155,8 +155,8 @@ def test_without_the_hub_no_other_weights_are_used(write_set, monkeypatch):
     def refuse(*arguments, **options):
         raise ConnectionError
 
-    backbones = pytest.importorskip("sparsight.features._backbones", exc_type=ImportError)
-    monkeypatch.setattr(backbones, "hf_hub_download", refuse)
+    hub = pytest.importorskip("sparsight.backbones.hub", exc_type=ImportError)
+    monkeypatch.setattr(hub, "hf_hub_download", refuse)
     with pytest.raises(OSError, match=r"vgg19 could not be downloaded.*vgg16.*--no-deep"):
         m_jsr(write_set(2, 2))
 

@@ -1,21 +1,17 @@
 """A fitted model on its way to the workers."""
 
 import io
-import os
 import pickle
 import threading
 from collections.abc import Callable
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import cloudpickle
 from distributed import WorkerPlugin
-from sklearn.pipeline import make_pipeline
 
 from sparsight.cluster.threads import one_thread
 from sparsight.features import DeepFeatures
-from sparsight.recognizer.storage import backbone_digests
 
 _opening = threading.Lock()
 
@@ -31,7 +27,7 @@ class Parcel(WorkerPlugin):
         packer = _Packer(file)
         packer.dump(function)
         # One pickler, so that these are the very objects within the function when unpacked.
-        packer.dump([(own, _absolute(own.weights), _digest(own)) for own in packer.networks])
+        packer.dump([(own, own.identify()) for own in packer.networks])
         self._content, self._version = file.getvalue(), version("sparsight")
         self._function: Callable[[Any], Any] | None = None
 
@@ -52,12 +48,12 @@ class Parcel(WorkerPlugin):
             raise ValueError(f"a worker has sparsight {installed}, but the client {self._version}")
         unpacker = pickle.Unpickler(io.BytesIO(self._content))
         function = unpacker.load()
-        for network, weights, digest in unpacker.load():
-            network.weights = weights
-            if _digest(network) != digest:
+        for network, identity in unpacker.load():
+            network.set_params(weights=identity.file, revision=identity.revision)
+            if network.identify().digest != identity.digest:
                 raise ValueError(
                     f"a worker finds other weights for {network.backbone} in "
-                    f"{weights or 'the hub'} than the client does"
+                    f"{identity.file or 'the hub'} than the client does"
                 )
         return function
 
@@ -73,11 +69,3 @@ class _Packer(cloudpickle.Pickler):
         if isinstance(value, DeepFeatures):
             self.networks.append(value)
         return super().reducer_override(value)
-
-
-def _absolute(weights: str | os.PathLike[str] | None) -> str | None:
-    return None if weights is None else str(Path(weights).expanduser().absolute())
-
-
-def _digest(network: DeepFeatures) -> list[str]:
-    return backbone_digests(make_pipeline(network))

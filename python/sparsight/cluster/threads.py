@@ -1,10 +1,11 @@
 """What a task must arrange when other tasks run beside it in one process."""
 
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -57,6 +58,15 @@ def _limiting_blas() -> Iterator[None]:
             keeper.submit(limit.close).result()
 
 
+def _limiting_torch() -> AbstractContextManager:
+    """threadpoolctl misses the MKL within torch. Enter this first, to restore torch's own count."""
+    if sys.modules.get("torch") is None:
+        return nullcontext()
+    from sparsight.backbones.threads import thread_limit
+
+    return thread_limit(1)
+
+
 @contextmanager
 def _routing_warnings() -> Iterator[None]:
     show = warnings.showwarning
@@ -79,7 +89,7 @@ _routed_warnings = _WhileAnyRuns(_routing_warnings)
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Dask already runs a task on each core, so a task starts no threads of its own."""
-    with _serial_blas, _pools("openmp").limit(limits=1), setting(thread_cap, 1):
+    with _limiting_torch(), _serial_blas, _pools("openmp").limit(limits=1), setting(thread_cap, 1):
         yield
 
 

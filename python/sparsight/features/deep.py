@@ -2,11 +2,14 @@
 
 import numbers
 import os
-from typing import TYPE_CHECKING, Self
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
 from sparsight._native import thread_count
+from sparsight.backbones import Identity
+from sparsight.features._cells import cell_edges
 from sparsight.features._images import (
     Images,
     ImagesLike,
@@ -20,11 +23,18 @@ from sparsight.features._images import (
 from sparsight.features.geometry import Resample
 
 if TYPE_CHECKING:
-    from sparsight.features._backbones import Network
+    from sparsight.backbones.network import Network
 
 _FULL_SCALES = (1, 255, 65535)
 # An image is taken to be on a full scale if its brightest pixel reaches this share of it.
 _DIMMEST_PEAK = 1 / 16
+
+
+class _Pin(NamedTuple):
+    """The weights that `fit` found for a backbone, weights and revision as they were given."""
+
+    request: tuple[object, ...]
+    identity: Identity
 
 
 class DeepFeatures(ImageTransformer):
@@ -47,6 +57,8 @@ class DeepFeatures(ImageTransformer):
     weights
         A safetensors file or PyTorch state dict, as timm or (for VGG and ResNet) torchvision saves
         them. By default they come from the Hugging Face hub.
+    revision
+        The hub commit to download, by default the newest. It is ignored if `weights` is given.
     size
         Resample images to this size first. By default maps come from images as they are, while
         embeddings and vision transformers use the backbone's usual size.
@@ -57,8 +69,11 @@ class DeepFeatures(ImageTransformer):
     device
         A torch device. By default a GPU if there is one.
     batch_size
-        By default it suits the device and the images' size.
+        By default it suits the device and the images' size. A batch that does not fit in memory is
+        halved, and MemoryError is raised if one image does not.
     """
+
+    _pin: _Pin | None = None
 
     def __init__(
         self,
@@ -68,6 +83,7 @@ class DeepFeatures(ImageTransformer):
         *,
         grid: int | tuple[int, int] | None = None,
         weights: str | os.PathLike[str] | None = None,
+        revision: str | None = None,
         size: int | tuple[int, int] | None = None,
         white: float | None = None,
         device: str | None = None,
@@ -79,6 +95,7 @@ class DeepFeatures(ImageTransformer):
         self.pool = pool
         self.grid = grid
         self.weights = weights
+        self.revision = revision
         self.size = size
         self.white = white
         self.device = device
@@ -86,8 +103,13 @@ class DeepFeatures(ImageTransformer):
         self.n_threads = n_threads
 
     def fit(self, X: ImagesLike, y: object = None) -> Self:
-        """Load the network, so that missing weights are reported before any long work."""
-        self._network()
+        """Load the network, so that missing weights are reported before any long work.
+
+        The file or hub commit that is found stays in use, whatever later becomes of the working
+        folder or the hub, until `backbone`, `weights` or `revision` is changed.
+        """
+        self._pin = None
+        self._pin = _Pin(self._request(), self.identify())
         return self
 
     def transform(self, X: ImagesLike) -> Images:
@@ -98,35 +120,81 @@ class DeepFeatures(ImageTransformer):
             raise ValueError("there are no images: the array is empty")
         return map_stacks(lambda stack: self._run(network, stack), images)
 
-    def _network(self) -> "Network":
-        from sparsight.features._backbones import load_network
+    def identify(self) -> Identity:
+        """Return the digest of the weights, and the file or hub commit that they come from."""
+        return self._network().identity
 
+    def matches_format_1(self, digest: str) -> bool:
+        """Return whether a model file of format 1 that holds this digest used these weights."""
+        network = self._network()  # It says what to install if torch is missing.
+        from sparsight.backbones.format_1 import matches_format_1
+
+        return matches_format_1(network, digest)
+
+    def _request(self) -> tuple[object, ...]:
+        return self.backbone, self.weights, self.revision
+
+    def _network(self) -> "Network":
+        try:
+            from sparsight.backbones.loading import load_network
+        except ImportError as error:
+            raise ImportError(
+                f"deep features need torch and timm ({error}); install the extra sparsight[deep], "
+                'in the source folder, with: pip install ".[deep]"'
+            ) from error
+
+        self._check_options()
+        weights, revision = self.weights, self.revision
+        if self._pin is not None and self._pin.request == self._request():
+            weights, revision = self._pin.identity.file, self._pin.identity.revision
+        return load_network(
+            self.backbone,
+            block=self.block,
+            weights=weights,
+            revision=revision,
+            size=None if self.size is None else check_size(self.size),
+            device=self.device,
+        )
+
+    def _check_options(self) -> None:
         if not isinstance(self.backbone, str):
             raise ValueError(f"backbone must be a name, got {self.backbone!r}")
+        if not isinstance(self.revision, str | None):
+            raise ValueError(f"revision must be None or a hub commit, got {self.revision!r}")
         for name, count in (("block", self.block), ("batch_size", self.batch_size)):
             if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
                 raise ValueError(f"{name} must be None or a positive integer, got {count!r}")
         white = self.white
         if white is not None and not (isinstance(white, numbers.Real) and 0 < white < np.inf):
             raise ValueError(f"white must be None or a positive number, got {white!r}")
-        size = None if self.size is None else check_size(self.size)
-        return load_network(self.backbone, self.block, self.weights, size, self.device)
 
     def _run(self, network: "Network", stack: np.ndarray) -> np.ndarray:
         height, width = network.size or stack.shape[1:3]
         n_threads = thread_count(self.n_threads)
+        cells = partial(cell_edges, pool=self.pool, grid=self.grid)
         step = self.batch_size or network.batch_size(height * width, n_threads)
-        for start in range(0, len(stack), step):
+        start = 0
+        while start < len(stack):
             batch = stack[start : start + step]
-            pixels = (batch.T / self._white_levels(batch)).T.astype(np.float32, order="C")
-            if pixels.shape[1:3] != (height, width):
-                pixels = Resample((height, width), n_threads=1).transform(pixels)
-            pixels = pixels.reshape(len(batch), height, width, -1)
-            part = network.run(pixels, self.pool, self.grid, n_threads)
+            try:
+                part = network.run(self._pixels(batch, height, width), cells, n_threads)
+            except MemoryError:
+                if len(batch) == 1:
+                    raise
+                step = len(batch) // 2
+                continue
             if start == 0:
                 features = empty((len(stack), *part.shape[1:]), float_type(stack))
-            features[start : start + step] = part
+            features[start : start + len(batch)] = part
+            start += len(batch)
         return features
+
+    def _pixels(self, batch: np.ndarray, height: int, width: int) -> np.ndarray:
+        """Images as a network takes them: float32 (n, height, width, 1 or 3), with white at 1."""
+        pixels = (batch.T / self._white_levels(batch)).T.astype(np.float32, order="C")
+        if pixels.shape[1:3] != (height, width):
+            pixels = Resample((height, width), n_threads=1).transform(pixels)
+        return pixels.reshape(len(batch), height, width, -1)
 
     def _white_levels(self, batch: np.ndarray) -> np.ndarray | float:
         if self.white is not None or batch.dtype == np.uint8:
