@@ -108,6 +108,14 @@ def test_another_backbone_gives_its_embedding_or_a_stage(tmp_path):
         DeepFeatures("resnet18", weights=path).fit(images)
 
 
+def test_a_long_image_is_squashed_whole_to_the_networks_size(layers, weights):
+    images = pictures(2, 16, 32, 3)
+    found = DeepFeatures(block=1, pool=1, weights=weights, size=16).transform(images)
+    pixels = torch.tensor(images, dtype=torch.float64).permute(0, 3, 1, 2)
+    squashed = torch.nn.functional.interpolate(pixels, (16, 16), mode="bilinear", antialias=True)
+    assert_close(found, plain(layers[: BLOCK_ENDS[1]], squashed.permute(0, 2, 3, 1).numpy()))
+
+
 def test_dinov2_from_the_hub_equals_timms():
     try:
         model = timm.create_model("vit_small_patch14_dinov2", pretrained=True, img_size=56).eval()
@@ -152,6 +160,7 @@ def test_wrong_files_are_refused(layers, tmp_path):
         ({"backbone": "vgg19.other"}, "unknown backbone"),
         ({"block": 6}, "blocks 1 to 5"),
         ({"block": 0}, "block"),
+        ({"revision": 7}, "revision"),
         ({"white": -1}, "white"),
         ({"device": "abacus"}, "device"),
         ({"size": 1}, "cannot run on images of 1x1"),
