@@ -5,6 +5,11 @@ of several batch sizes. It is timed as torchvision builds it, and again with cha
 weights are seeded, which does not affect the time, so nothing is downloaded.
 
     python benchmarks/deep.py [--block 2] [SIZE ...]      # sizes such as 96x96
+
+With --shapes, compare ways to bring oblong images to a network's square input instead, by the
+accuracy from five images a class. That downloads the backbone's published weights.
+
+    python benchmarks/deep.py --shapes FOLDER ... [--backbone dinov2]
 """
 
 import argparse
@@ -13,14 +18,24 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import timm
 import torch
+from PIL import Image, ImageOps
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
 from torchvision.models import vgg
+from torchvision.transforms import Compose
 
-from sparsight.features import DeepFeatures
+from sparsight.backbones.catalogue import pretrained_config, timm_name, usual_size
+from sparsight.classifiers import JointSRC
+from sparsight.datasets.splits import draw
+from sparsight.features import DeepFeatures, Discriminant
 from timing import best_time
 
 BLOCK_ENDS = {1: 4, 2: 9}
 POOL = 4
+SHOTS, N_DRAWS, MOST_A_CLASS = 5, 20, 60
+OBLONG = 1.5  # the long side over the short one
 
 
 def plain_layers(block: int) -> torch.nn.Module:
@@ -55,11 +70,60 @@ def compare(height: int, width: int, block: int, weights: Path) -> None:
     print(f"| {height}x{width} | {block} | {1e3 * ours / count:.2f} | {peers} |", flush=True)
 
 
+def preparations(backbone: str) -> dict:
+    """Functions of a Pillow image. DeepFeatures squashes whatever is not yet of the right size."""
+    name = timm_name(backbone)
+    config, size = pretrained_config(name), usual_size(name)
+    resize_and_crop = timm.data.create_transform(
+        size, crop_pct=config.crop_pct, interpolation=config.interpolation
+    ).transforms[:2]
+
+    def pad(image: Image.Image) -> Image.Image:
+        mean = tuple(int(level) for level in np.asarray(image).mean((0, 1)))
+        return ImageOps.pad(image, size[::-1], Image.BILINEAR, mean)
+
+    return {"squash": lambda image: image, "crop": Compose(resize_and_crop), "pad": pad}
+
+
+def accuracies(embeddings: np.ndarray, labels: np.ndarray, oblong: np.ndarray) -> np.ndarray:
+    """The mean percentage right, of all test images and of the oblong ones."""
+    model = make_pipeline(
+        Normalizer(), Discriminant(400, shrinkage=0.5), JointSRC(penalty=0.1, positive=True)
+    )
+    scores = []
+    for seed in range(N_DRAWS):
+        train = np.array(draw(list(labels), SHOTS, seed))
+        model.fit(embeddings[train], labels[train])
+        right = model.predict(embeddings[~train]) == labels[~train]
+        scores.append((right.mean(), right[oblong[~train]].mean()))
+    return 100 * np.mean(scores, axis=0)
+
+
+def compare_shapes(folder: Path, backbone: str) -> None:
+    classes = sorted(path for path in folder.iterdir() if path.is_dir())
+    paths = [path for own in classes for path in sorted(own.iterdir())[:MOST_A_CLASS]]
+    images = [Image.open(path).convert("RGB") for path in paths]
+    labels = np.array([path.parent.name for path in paths])
+    oblong = np.array([max(image.size) >= OBLONG * min(image.size) for image in images])
+    cells = [backbone, folder.name, f"{len(images)} ({oblong.sum()})"]
+    for prepare in preparations(backbone).values():
+        embeddings = DeepFeatures(backbone).transform([np.asarray(prepare(own)) for own in images])
+        cells.append("{:.1f} ({:.1f})".format(*accuracies(embeddings, labels, oblong)))
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sizes", nargs="*", default=["96x96", "192x168"])
     parser.add_argument("--block", type=int, choices=BLOCK_ENDS, default=2)
+    parser.add_argument("--shapes", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--backbone", default="dinov2", help="for --shapes")
     arguments = parser.parse_args()
+    if arguments.shapes:
+        print("| Backbone | Set | Images (oblong) | Squash | Crop | Pad |")
+        for folder in arguments.shapes:
+            compare_shapes(folder, arguments.backbone)
+        return
     print(f"ms an image, {torch.get_num_threads()} threads")
     print("| Size | Block | sparsight | Plain torch | Torch, channels last |")
     with tempfile.TemporaryDirectory() as folder:

@@ -60,8 +60,9 @@ class DeepFeatures(ImageTransformer):
     revision
         The hub commit to download, by default the newest. It is ignored if `weights` is given.
     size
-        Resample images to this size first. By default maps come from images as they are, while
-        embeddings and vision transformers use the backbone's usual size.
+        Resample whole images to this size first, without keeping their proportions. By default
+        maps come from images as they are, while embeddings and vision transformers use the
+        backbone's usual size.
     white
         The pixel value of white. By default it is 255 for uint8 images. For any other image it is
         whichever of 1, 255 and 65535 its brightest pixel is at most 16 times below, or failing that
