@@ -31,9 +31,9 @@ METHODS = ("recipe", "nearest", "svm")
 
 def class_scores(model: Recognizer, queries) -> list[np.ndarray]:
     """For each of METHODS, scores (n, n_classes) that are highest for its answer."""
-    samples, labels = model._gallery.samples, model.labels_
+    samples, labels = model.model_.fitted.samples, model.labels_
     n_views, size = samples.shape[1:]
-    rows = normalize(model.pipeline_[:-1].transform(queries))
+    rows = normalize(model.transform(queries))
     atoms = [normalize(samples[labels == label].reshape(-1, size)) for label in model.classes_]
     nearest = [
         np.column_stack([(rows[batch] @ own.T).max(axis=1) for own in atoms])

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsight.datasets import Dataset, load, split_by_protocol
 from sparsight.datasets.splits import draw
-from sparsight.recognizer.stages import take
+from sparsight.features._images import take
 
 
 class Sides(NamedTuple):

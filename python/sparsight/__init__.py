@@ -25,6 +25,7 @@ _SUBPACKAGES = (
     "datasets",
     "evaluation",
     "features",
+    "recipes",
     "recognizer",
     "reproduce",
     "solvers",

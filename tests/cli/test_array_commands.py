@@ -118,7 +118,7 @@ def test_explain_takes_one_sample_of_an_array(run, digits, model):
     assert status == 0
     assert out.startswith("Answer: 1")
     heaviest = out.split("most weight:\n")[1].splitlines()[0]
-    assert heaviest.endswith("set.npz[12]" if model == "vectors" else "data/1/2.png")
+    assert heaviest.endswith("set.npz[12]" if model == "vectors" else " 1/2.png")
     for name, message in [
         ("set.npz", "such as 'set.npz[0]'"),
         ("set.npz[30]", "to set.npz[29]"),

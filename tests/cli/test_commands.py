@@ -61,7 +61,7 @@ def test_recipe_options_reach_the_model_and_the_results(run, folder, tmp_path, v
     assert run("evaluate", folder, *options, vgg19_file)[0] == 0
     saved = results(tmp_path / "results")
     assert saved["accuracy"] > 0.8
-    assert (saved["settings"]["dimensions"], saved["settings"]["weights"]) == (8, str(vgg19_file))
+    assert (saved["settings"]["dimensions"], saved["settings"]["weights"]) == (8, vgg19_file.name)
     missing = run("evaluate", folder, *options, "absent.pth")
     assert missing == (1, "", "error: there is no weights file at absent.pth\n")
 

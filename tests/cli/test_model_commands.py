@@ -43,6 +43,72 @@ def test_a_stranger_is_unknown(run, model):
     assert (row["label"], row["confidence"]) == ("unknown", "")
 
 
+def test_what_is_plainly_nothing_is_unknown_with_no_option(run, model):
+    Image.new("L", (8, 8)).save("black.png")
+    black, digit = table(run("predict", model, "black.png", "data/1/0.png")[1])
+    assert (black["label"], black["confidence"], digit["label"]) == ("unknown", "", "1")
+    expected = load(model).score_samples(["black.png", "data/1/0.png"])
+    assert [float(row["familiarity"]) for row in (black, digit)] == pytest.approx(
+        expected, abs=1e-4
+    )
+    assert run("explain", model, "black.png")[1].startswith("Answer: unknown")
+
+
+def test_a_class_called_unknown_is_told_from_no_class(run, folder):
+    (folder / "1").rename(folder / "unknown")
+    run("fit", "data", "-o", "model")
+    Image.new("L", (8, 8)).save("black.png")
+    rows = table(run("predict", "model", "black.png", "data/unknown/0.png")[1])
+    assert [row["label"] for row in rows] == ["unknown (no class)", "unknown"]
+
+
+def test_fitting_to_answers_leaves_out_the_unknown_ones(run, model):
+    for name in ("black.png", "corrected.png"):
+        Image.new("L", (8, 8), 7 * len(name)).save(name)
+    answers = run("predict", model, "data", "black.png", "corrected.png")[1]
+    Path("answers.csv").write_text(answers.replace("corrected.png,unknown", "corrected.png,grey"))
+    status, _, err = run("fit", "answers.csv", "-o", "second.model")
+    assert status == 0
+    assert "left out 1 row(s) that predict answered with unknown" in err
+    assert load("second.model").classes_.tolist() == ["0", "1", "2", "grey"]
+
+
+def test_background_examples_make_their_like_unknown(run, folder):
+    (folder / "2").rename("twos")
+    Path("twos/9.png").rename("two.png")
+    run("fit", "data", "-o", "plain.model")
+    run("fit", "data", "-o", "warned.model", "--background", "twos")
+    labels = [
+        table(run("predict", f"{m}.model", "two.png")[1])[0]["label"] for m in ("plain", "warned")
+    ]
+    assert labels[0] != labels[1] == "unknown"
+
+
+def test_a_scene_gets_an_error_from_a_chip_model(run, folder):
+    run("fit", "data", "-o", "model", "--recipe", "sar", "--dimensions", 8)
+    Image.open("data/0/0.png").resize((900, 700)).save("scene.png")
+    status, out, _ = run("predict", "model", "scene.png", "data/0/0.png")
+    scene, chip = table(out)
+    assert (status, scene["label"], chip["label"]) == (3, "", "0")
+    assert "700x900 pixels, of which the recipe would see only the middle 80x80" in scene["error"]
+
+
+def test_any_option_of_a_recipe_reaches_the_model(run, folder):
+    assert (
+        run("fit", "data", "-o", "model", "--recipe", "pixels", "--option", "penalty=0.25")[0] == 0
+    )
+    assert load("model").pipeline_[-1].penalty == 0.25
+    status, _, err = run("fit", "data", "-o", "model", "--recipe", "pixels", "--option", "size=2")
+    assert (status, err) == (1, "error: no recipe has an option 'size'; pixels has penalty\n")
+
+
+def test_a_manifests_groups_are_held_out_together(run, folder):
+    rows = [f"data/{k}/{i}.png,{k},sitting {k}" for k in range(3) for i in range(10)]
+    Path("list.csv").write_text("\n".join(["path,label,group", *rows]))
+    assert "no class has a second image" in run("fit", "list.csv", "-o", "model")[1]
+    assert b"sitting" not in Path("model").read_bytes()
+
+
 def test_names_are_not_formulas(run, folder):
     for old, new in enumerate(["=1+1", "@x", 'a,"é"']):
         (folder / str(old)).rename(folder / new)
@@ -63,7 +129,7 @@ def test_fit_leaves_the_test_folder_alone(run, folder):
 
 
 def test_explain_names_the_training_file_and_draws(run, model, folder):
-    status, out, err = run("explain", model, "data/1/3.png", "-o", "why.png")
+    status, out, err = run("explain", model, "data/1/3.png", "-o", "why.png", "--root", "data")
     assert (status, err) == (0, "")
     assert re.search(rf"Answer: 1\n(.*\n)*.*most weight:\n.* {folder / '1/3.png'}\n", out)
     assert np.asarray(Image.open("why.png")).std() > 10

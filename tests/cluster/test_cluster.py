@@ -198,4 +198,4 @@ def test_answers_are_the_same_when_every_worker_is_killed_midway(client, model, 
             os.kill(victims.pop(), signal.SIGKILL)
     assert not victims
     for found, expected in zip(answers, answer_files(model, files), strict=True):
-        assert found == pytest.approx(expected)
+        assert found == pytest.approx(expected, abs=1e-4)

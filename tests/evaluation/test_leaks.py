@@ -12,7 +12,7 @@ from sparsight import Recognizer
 from sparsight.datasets import Dataset
 from sparsight.evaluation import evaluate, plan_experiment, rounds
 from sparsight.evaluation.cache import fingerprint
-from sparsight.recognizer.stages import estimators_in
+from sparsight.recipes.parsing import estimators_in
 
 RECIPES = ["auto", "faces", "ajsr", "sar", "pixels"]
 
@@ -20,15 +20,15 @@ RECIPES = ["auto", "faces", "ajsr", "sar", "pixels"]
 def fitted_in_first_round(recipe, experiment):
     """The arrays of every fitted step and baseline, caught on their way to the test images."""
     seen = []
-    call = rounds.Examiner.__call__
+    call = rounds.FittedRound.__call__
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rounds.Examiner, "__call__", lambda e, x: seen.append(e) or call(e, x))
+        patch.setattr(rounds.FittedRound, "__call__", lambda e, x: seen.append(e) or call(e, x))
         result = evaluate(Recognizer(recipe), experiment)
-    gallery, baselines = seen[0].gallery, seen[0].baselines
-    steps = [*estimators_in(gallery.pipeline), *estimators_in(list(vars(baselines).values()))]
+    model, baselines = seen[0].model, seen[0].baselines
+    steps = [*estimators_in(model.pipeline_), *estimators_in(list(vars(baselines).values()))]
     arrays = [v for step in steps for v in vars(step).values() if isinstance(v, np.ndarray)]
     assert len(arrays) > 5
-    return fingerprint([array.copy() for array in (gallery.samples, *arrays)]), result
+    return fingerprint([array.copy() for array in (model.model_.fitted.samples, *arrays)]), result
 
 
 @pytest.mark.filterwarnings("ignore:the background")

@@ -1,22 +1,26 @@
 """Model files whose JSON and arrays are changed and sealed again. What loads must also work."""
 
 import copy
+import json
 
 import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 
 from fuzz.damage import damaged, refused
+from golden.make import FOLDER, digits
 from reference.files import open_model, seal_model
 from reference.scenes import patterns
 from sparsight import Recognizer, classifiers, features, load
+from sparsight.model.files.steps import KINDS
 from sparsight.recognizer import build_recipe
 
 NUMBERS = [-1, 0, 1, 2, 3, 100, 1000, 2**15, 10**6, 2**31, 2**63, 10**400, 0.5, 1e-300, 1e300]
 VALUES = [*NUMBERS, np.nan, np.inf, None, True, False, "", "passthrough", "drop", "\ud800", [], {}]
 TYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex64"]
 # Deep features would have the fuzzer ask the hub for weights.
-CLASSES = sorted({*features.__all__, *classifiers.__all__, "Pipeline"} - {"DeepFeatures"})
+STEPS = sorted(KINDS.keys() - {"deep-features"})
+CLASSES = sorted(KINDS[name].type.__name__ for name in STEPS)
 
 
 def originals():
@@ -59,9 +63,10 @@ def change_content(content, random):
     alike = random.choice([place[key] for place, name in spots if name == key])
     if random.random() < 0.15:
         del holder[key]
-    elif key == "class":
-        holder[key] = random.choice(CLASSES)
-        holder["parameters"] = random.choice([{}, holder.get("parameters")])
+    elif key in ("kind", "class"):
+        settings = "settings" if key == "kind" else "parameters"
+        holder[key] = random.choice(STEPS if key == "kind" else CLASSES)
+        holder[settings] = random.choice([{}, holder.get(settings)])
     else:
         wrapped = random.choice([[holder[key]], {"tuple": [holder[key]] * 2}])
         choices = [random.choice(VALUES), source[other], alike, wrapped]
@@ -98,19 +103,21 @@ def prepare(folder):
     models = []
     for number, pipeline in enumerate(originals()):
         model = Recognizer(pipeline, false_reject=0.2 if number % 2 else None)
-        # As for a named recipe, so that changes fall on the fitted steps and not on their template.
-        model.fit(images, labels).set_params(recipe="auto").save(path)
-        models.append(open_model(path))
+        model.fit(images, labels).save(path)
+        models.append((*open_model(path), "2", images[:2]))
+    for old in sorted(FOLDER.glob("v1-*.model")):
+        kind = json.loads(old.with_suffix(".json").read_text())["input"]
+        models.append((*open_model(old), "1", digits(kind)[2][:2]))
 
     def attempt(random):
-        content, arrays = copy.deepcopy(random.choice(models))
+        content, arrays, version, queries = copy.deepcopy(random.choice(models))
         for _ in range(random.choice([1, 1, 1, 2, 3])):
             if random.random() < 0.75:
                 change_content(content, random)
             else:
                 name = random.choice(sorted(arrays))
                 arrays[name] = change_array(arrays[name], random)
-        seal_model(path, content, arrays)
+        seal_model(path, content, arrays, version=version)
         if random.random() < 0.05:
             path.write_bytes(damaged(path.read_bytes(), random, random.choice([8, 3000, None])))
         try:
@@ -118,7 +125,7 @@ def prepare(folder):
         except ValueError as error:
             return refused(error, path)
         try:
-            use(model, images[:2], random)
+            use(model, queries, random)
         except ValueError:
             return "refused in use"
         return "used"

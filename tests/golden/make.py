@@ -13,7 +13,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 
 from sparsight import CRC, DLRR, LR, SDD, SRC, ExtendedSRC, JointSRC, Recognizer, RobustSRC
 from sparsight import features as f
-from sparsight.recognizer.archive import VERSION
+from sparsight.model.files.container import VERSION
 
 FOLDER = Path(__file__).parent
 
@@ -35,7 +35,7 @@ def models():
     """Each file's name, its kind of input, and its steps."""
     views = f.Views(3, shift=0.5, rotation=10, mirror=True)
     ranked = f.Ranks(8, 0.3), f.Resample(5), f.Centre(1), views, f.Flatten(), f.PCA(4)
-    yield "ranks", "grey", *ranked, SRC(penalty=0.1, positive=True)
+    yield "ranks", "grey", *ranked, SRC(penalty=0.1, positive=True, balanced=True)
     maps = make_pipeline(f.Logarithm(), f.MixedFeatures(f.Gabor(1, 2, grid=2)))
     both = make_union(maps, f.Colours(1))
     yield "gabor", "colour", f.Views(1), both, f.Discriminant(3), JointSRC(penalty=0.1)
@@ -64,6 +64,8 @@ if __name__ == "__main__":
             if kind == "grey":
                 labels = np.array(["zero", "un", "δύο"])[labels]
                 model.set_params(false_reject=0.3)
-            model.fit(images, labels).save(path)
+            files = [f"digits/{label}/{i}.png" for i, label in enumerate(labels)]
+            background = images[:1, ::-1] if kind == "colour" else None
+            model.fit(images, labels, paths=files, background=background).save(path)
             record = {"input": kind, **answers(model, queries)}
             path.with_suffix(".json").write_text(json.dumps(record) + "\n")

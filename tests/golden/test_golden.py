@@ -2,47 +2,64 @@
 
 import json
 
+import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from golden.make import FOLDER, answers, digits
 from reference.files import open_model
 from sparsight import load
-from sparsight.recognizer import archive
-from sparsight.recognizer.stages import estimators_in
+from sparsight.model.files import container, steps
+from sparsight.recipes.parsing import estimators_in
 
 FILES = sorted(FOLDER.glob("*.model"))
 
 
-def assert_within(old, new, old_arrays, new_arrays):
-    """Later versions may add keys."""
-    match old:
-        case {"array": name}:
-            assert_array_equal(new_arrays[new["array"]], old_arrays[name], strict=True)
-        case dict() | list():
-            for key in old if isinstance(old, dict) else range(len(old)):
-                assert_within(old[key], new[key], old_arrays, new_arrays)
-        case _:
-            assert new == old
+def assert_as_recorded(model, record):
+    found = answers(model, digits(record["input"])[2])
+    assert found["labels"] == record["labels"]
+    assert_allclose(found["residuals"], record["residuals"], rtol=1e-3, atol=1e-3)
+    assert_allclose(found["probabilities"], record["probabilities"], atol=5e-3)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 def test_an_old_file_opens_whole_and_answers_as_recorded(path, tmp_path):
     record = json.loads(path.with_suffix(".json").read_text())
-    queries = digits(record["input"])[2]
     model = load(path)
-    found = answers(model, queries)
-    assert found["labels"] == record["labels"]
-    assert_allclose(found["residuals"], record["residuals"], rtol=1e-3, atol=1e-3)
-    assert_allclose(found["probabilities"], record["probabilities"], atol=5e-3)
-
+    assert_as_recorded(model, record)
     model.save(tmp_path / "again")
-    (old, old_arrays), (new, new_arrays) = open_model(path), open_model(tmp_path / "again")
-    assert_within(old, new, old_arrays, new_arrays)
-    assert len(model.add(queries[:2], model.labels_[:2]).labels_) == 8
+    assert_as_recorded(load(tmp_path / "again"), record)
+
+    kept = open_model(tmp_path / "again")[1].values()
+    for old in open_model(path)[1].values():
+        # Format 1's held-out scores become thresholds, and its labels are no longer an array.
+        is_converted = path.stem.startswith("v1") and old.shape == (6,)
+        assert is_converted or any(np.array_equal(old, new) for new in kept)
+    queries = digits(record["input"])[2]
+    assert model.score_samples(0 * queries[:1]) < 0
+    assert len(model.add(queries[:2], model.labels_[:2]).remove(images=[0]).labels_) == 7
 
 
-def test_every_kind_of_step_is_in_some_file():
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("v1-*.model")), ids=lambda path: path.stem)
+@pytest.mark.filterwarnings("ignore:too few images")
+def test_format_1_rejects_by_its_own_rule_at_any_rate(path):
+    content, arrays = open_model(path)
+    scores = np.sort(arrays[content["dict"]["calibration"]["dict"]["scores"]["array"]])
+    queries, model = (
+        digits(json.loads(path.with_suffix(".json").read_text())["input"])[2],
+        load(path),
+    )
+    rebuilt = 1 - model.class_residuals(queries).min(axis=1)
+    for rate in (0.01, 0.2, 2 / 7, 0.5, 0.9):
+        expected = rebuilt < scores[max(int(rate * (len(scores) + 1)), 1) - 1]
+        answers = model.set_params(false_reject=rate).predict(queries)
+        assert [answer == "unknown" for answer in answers] == expected.tolist()
+
+
+@pytest.mark.parametrize("version", range(1, container.VERSION + 1))
+def test_every_kind_of_step_is_in_some_file(version):
     """Deep features are the exception, since they need a network's weights."""
-    held = {type(step).__name__ for path in FILES for step in estimators_in(load(path).pipeline_)}
-    assert set(archive._CLASSES) - held == {"DeepFeatures"}, "add a model to make.py and run it"
+    files = FOLDER.glob(f"v{version}-*.model")
+    held = {type(step) for path in files for step in estimators_in(load(path).pipeline_)}
+    missing = {name for name, kind in steps.KINDS.items() if kind.type not in held}
+    assert missing == {"deep-features"}, "add a model to make.py and run it"

@@ -3,19 +3,20 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import get_context
 
 import numpy as np
-import psutil
 import pytest
 from numpy.testing import assert_array_equal
 from threadpoolctl import threadpool_limits
 
 from reference.scenes import patterns
 from sparsight import Recognizer, load
-from sparsight.recognizer import archive
+from sparsight.model.files import container
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -69,7 +70,7 @@ def test_a_kill_before_the_new_model_is_flushed_leaves_the_old(old_and_new, monk
 def test_a_model_past_the_size_limit_is_neither_written_nor_read(old_and_new, monkeypatch):
     path, new = old_and_new
     before = path.read_bytes()
-    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
+    monkeypatch.setattr(container, "MAX_BYTES", 1000)
     for use in (new.save, load):
         with pytest.raises(ValueError, match="over the limit of 1,000"):
             use(path)
@@ -100,14 +101,22 @@ def test_eight_threads_agree_with_one(unfitted):
         assert_array_equal(answers, [model.predict_proba(images)] * 2)
 
 
+GROWTH = """
+import numpy, psutil, sparsight
+images, queries = numpy.random.default_rng(0).random((2, 12, 40, 40)).cumsum(axis=2)
+model = sparsight.Recognizer("pixels").fit(images, numpy.arange(12) % 3)
+calls = model.predict, model.predict_proba, model.score_samples
+
+def resident_after(count):
+    for number in range(count):
+        calls[number % len(calls)](queries[None, number % len(queries)])
+    return psutil.Process().memory_info().rss
+
+settled = resident_after(500)
+print(resident_after(10_000) - settled)
+"""
+
+
 def test_ten_thousand_calls_do_not_grow_memory():
-    model = Recognizer("pixels").fit(IMAGES, LABELS)
-    calls = model.predict, model.predict_proba, model.score_samples
-
-    def resident_after(count):
-        for number in range(count):
-            calls[number % len(calls)](QUERIES[None, number % len(QUERIES)])
-        return psutil.Process().memory_info().rss
-
-    settled = resident_after(500)
-    assert resident_after(10_000) - settled < 500_000
+    """In a process of its own, whose memory no other test has a bearing on."""
+    assert int(subprocess.check_output([sys.executable, "-c", GROWTH])) < 500_000

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from sklearn.pipeline import make_pipeline
 
 from reference.scenes import patterns
-from sparsight import CRC, DLRR, LR, SDD, SRC, ExtendedSRC, JointSRC, Recognizer
-from sparsight.features import Flatten, Views
+from sparsight import CRC, DLRR, LR, SDD, SRC, ExtendedSRC, JointSRC, Recognizer, RobustSRC
+from sparsight.features import Flatten, Gabor, Views
 
 IMAGES, LABELS = patterns(4, 3, 0)
 
@@ -50,6 +50,32 @@ def test_every_sparse_classifier_credits_the_right_class(classifier):
     model = Recognizer(make_pipeline(Views(2, shift=0.5), Flatten(), classifier()))
     found = model.fit(images, labels).explain(patterns(4, 1, 1, side=12)[0][2])
     assert found.label == found.contributions[0].label == "c2"
+
+
+@pytest.mark.parametrize("classifier", [SRC, RobustSRC, ExtendedSRC, JointSRC, LR, DLRR, SDD])
+def test_with_one_image_a_class_each_is_credited_for_itself(classifier):
+    images = patterns(3, 1, 0, side=12)[0]
+    model = Recognizer(make_pipeline(Flatten(), classifier())).fit(images, ["c", "a", "b"])
+    assert [model.explain(image).contributions[0].index for image in images] == [0, 1, 2]
+
+
+def titles(figure):
+    return [axes.get_title() for axes in figure.axes] + [s.get_suptitle() for s in figure.subfigs]
+
+
+def test_the_figure_shows_only_what_bears_on_the_answer():
+    query = IMAGES[0] * (np.arange(40) > 5)
+
+    def shown(*steps):
+        found = Recognizer(make_pipeline(*steps)).fit(IMAGES, LABELS).explain(query)
+        figure = found.figure()
+        assert all(np.ptp(own.get_array()) > 0 for axes in figure.axes for own in axes.images)
+        return {"Occlusion map", "What each class rebuilds"} & set(titles(figure))
+
+    assert len(shown(Flatten(), RobustSRC())) == 2
+    assert shown(Flatten(), SRC()) == {"What each class rebuilds"}
+    # As with a network's embedding, no picture is left to blend.
+    assert shown(Gabor(2, 2, grid=2), Flatten(), JointSRC()) == set()
 
 
 def test_the_figure_draws_names_as_text():

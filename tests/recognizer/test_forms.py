@@ -9,8 +9,8 @@ from reference.forms import FORMS, grey_pictures, save_as, save_in_turn
 from sparsight import SRC, Recognizer
 from sparsight.datasets import load
 from sparsight.features import PCA, Flatten, Resample
+from sparsight.recipes.candidates import Plan
 from sparsight.recognizer import build_recipe
-from sparsight.recognizer.auto import Plan
 
 TRAIN, LABELS, QUERIES = grey_pictures()
 
@@ -48,7 +48,8 @@ def test_a_model_of_other_forms_is_the_plain_model(plain, recipe, forms, tmp_pat
 
 @pytest.mark.parametrize("features", ["pixels", "edges", "textures"])
 def test_whatever_auto_may_choose_ignores_gain(features):
-    model = Recognizer(Plan(features, "plain", "discriminant", 0.05).build(24)).fit(TRAIN, LABELS)
+    stages = Plan(features, "plain", "discriminant", 0.05).build(24)
+    model = Recognizer(stages.pipeline).fit(TRAIN, LABELS)
     assert_allclose(model.class_residuals(QUERIES / 255), model.class_residuals(QUERIES), atol=1e-4)
 
 

@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -5,7 +7,7 @@ from PIL import Image
 from sklearn.pipeline import make_pipeline
 
 from reference.scenes import patterns
-from sparsight import SRC, Recognizer
+from sparsight import SRC, Recognizer, load
 from sparsight.features import PCA, Flatten, Resample, Views
 
 IMAGES, LABELS = patterns(4, 4, 0)
@@ -49,10 +51,74 @@ def test_every_recipe_gains_and_loses_a_class(unfitted):
     assert model.predict_proba(QUERIES[1:3]).argmax(axis=1).tolist() == [1, 2]
 
 
-def test_the_projection_is_kept_until_the_images_double():
-    model = with_views(PCA(10), count=1).fit(IMAGES[:4], LABELS[:4])
-    assert model.add(IMAGES[4:7], LABELS[4:7]).pipeline_["pca"].n_components_ == 3
-    assert model.add(IMAGES[7:8], LABELS[7:8]).pipeline_["pca"].n_components_ == 7
+def test_a_projection_that_owes_little_to_any_image_is_kept_until_they_double():
+    model = with_views(PCA(4), count=20, shift=1).fit(IMAGES[:4], LABELS[:4])
+    before = model.transform(QUERIES)
+    assert_array_equal(model.add(IMAGES[4:7], LABELS[4:7]).transform(QUERIES), before)
+    fresh = with_views(PCA(4), count=20, shift=1).fit(IMAGES[:8], LABELS[:8])
+    assert_allclose(
+        model.add(IMAGES[7:8], LABELS[7:8]).transform(QUERIES), fresh.transform(QUERIES)
+    )
+
+
+def test_a_discriminant_is_kept_for_one_image_and_learnt_again_for_a_class():
+    images, labels = patterns(9, 5, 0)
+    old = labels != "c8"
+    model = Recognizer("faces").fit(images[old], labels[old])
+    before = model.transform(QUERIES)
+    assert_array_equal(model.add(images[~old][:1], ["c8"]).transform(QUERIES), before)
+    model.add(images[~old][1:3], ["c8"] * 2)
+    fresh = Recognizer("faces").fit(np.r_[images[old], images[~old][:3]], model.labels_)
+    assert_allclose(model.class_residuals(QUERIES), fresh.class_residuals(QUERIES), atol=1e-3)
+
+
+def test_ids_stay_with_their_images_and_are_never_used_again():
+    model = Recognizer("pixels").fit(IMAGES[:6], LABELS[:6]).remove(images=[1]).remove(ids=[5])
+    assert model.add(IMAGES[6:7], LABELS[6:7]).ids_.tolist() == [0, 2, 3, 4, 6]
+    heaviest = model.explain(IMAGES[3]).contributions[0]
+    assert (heaviest.index, heaviest.id) == (2, 3)
+
+
+def test_a_change_leaves_the_earlier_state_as_it_was():
+    model = Recognizer("faces").fit(IMAGES, LABELS)
+    earlier, before = copy(model), model.predict_proba(QUERIES)
+    model.add(QUERIES, ANSWERS).remove("c0").relabel([0], ["other"])
+    assert_array_equal(earlier.predict_proba(QUERIES), before)
+
+
+def test_a_model_keeps_its_own_copy_of_the_images():
+    rows = IMAGES[:, 0].copy()
+    model = Recognizer(make_pipeline(SRC())).fit(rows, LABELS)
+    expected = Recognizer(make_pipeline(SRC())).fit(rows[1:].copy(), LABELS[1:])
+    rows[:] = 1
+    assert_array_equal(
+        *(m.class_residuals(QUERIES[:, 0]) for m in (model.remove(ids=[0]), expected))
+    )
+
+
+def test_relabelling_equals_a_fit_to_the_new_labels():
+    labels = LABELS.astype(object)
+    labels[[2, 6]] = "a longer name"
+    model = Recognizer("faces").fit(IMAGES, LABELS).relabel([2, 6], labels[[2, 6]].tolist())
+    fresh = Recognizer("faces").fit(IMAGES, labels.tolist())
+    assert_allclose(model.predict_proba(QUERIES), fresh.predict_proba(QUERIES), atol=1e-4)
+
+
+@pytest.mark.parametrize("reloaded", [False, True])
+def test_a_known_file_cannot_be_added_under_another_label(tmp_path, reloaded):
+    files = [tmp_path / name for name in ("old/0.npy", "old/1.npy", "new/0.npy")]
+    for file, image in zip(files, IMAGES, strict=False):
+        file.parent.mkdir(exist_ok=True)
+        np.save(file, image)
+    model = Recognizer("pixels").fit(files[:2], ["a", "b"])
+    if reloaded:
+        model.save(tmp_path / "model")
+        model = load(tmp_path / "model")
+    with pytest.raises(ValueError, match="already, as 'a'; to make it 'c', use relabel"):
+        model.add(files[:1], ["c"])
+    assert model.relabel(files[:1], ["c"]).labels_.tolist() == ["c", "b"]
+    # Another file of the same name is another image.
+    assert model.add(files[2:], ["d"]).remove(images=files[1]).labels_.tolist() == ["c", "d"]
 
 
 def test_an_image_is_removed_by_its_path(tmp_path, monkeypatch):
@@ -72,6 +138,9 @@ def test_an_image_is_removed_by_its_path(tmp_path, monkeypatch):
         (lambda model: model.remove(images=[16]), "no image 16"),
         (lambda model: model.remove(images=range(16)), "no images"),
         (lambda model: model.remove(), "either"),
+        (lambda model: model.remove(ids=[16]), "no image with the id 16"),
+        (lambda model: model.relabel([0, 1], ["x"]), "2 images but 1 labels"),
+        (lambda model: model.add(IMAGES[:2], LABELS[:2], groups=[1]), "2 images but 1 groups"),
     ],
 )
 def test_a_refused_change_changes_nothing(change, message):

@@ -58,14 +58,18 @@ def test_a_model_comes_back_the_same(
     images = np.stack([images, images[:, ::-1], images / 2], -1) if colour else images
     images = [image[ragged * (i % 3) :].astype(dtype) for i, image in enumerate(images)]
     model = Recognizer(make_pipeline(*(clone(step) for step in steps if step is not None)))
-    model.fit(images[:9], 3 * names, paths=[f"{stem}{i}.png" for i in range(9)])
+    path = tmp_path_factory.getbasetemp() / "round-trip.model"
+    files = [f"{path.parent}/x{stem}{i}.png" for i in range(9)]
+    model.fit(images[:9], 3 * names, paths=files, background=images[9:10], root=path.parent)
     if edited:
         model.add(images[9:10], names[:1]).remove(images=[1])
 
-    path = tmp_path_factory.getbasetemp() / "round-trip.model"
     model.save(path)
-    loaded = load(path)
+    loaded = load(path, root=path.parent)
     assert loaded.paths_ == model.paths_
+    assert_array_equal(loaded.ids_, model.ids_, strict=True)
+    loaded.save(path.with_suffix(".again"))
+    assert path.with_suffix(".again").read_bytes() == path.read_bytes()
     assert repr(loaded.pipeline_[-1]) == repr(model.pipeline_[-1])
     assert loaded.labels_.tolist() == model.labels_.tolist()
     assert loaded.labels_.dtype.kind == model.labels_.dtype.kind

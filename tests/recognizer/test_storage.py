@@ -1,20 +1,23 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from safetensors.numpy import load_file, save_file
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from reference.files import open_model, seal_model
 from reference.scenes import patterns
-from sparsight import SRC, Recognizer, _native, load
+from sparsight import SRC, Recognizer, _native, classifiers, features, load
 from sparsight.features import Flatten
-from sparsight.recognizer import archive
+from sparsight.model.files import container, steps
 
 IMAGES, LABELS = patterns(3, 4, 0)
 QUERIES = patterns(5, 1, 1)[0]
@@ -76,6 +79,43 @@ def test_other_backbone_weights_are_refused_and_moved_ones_accepted(vgg19_file, 
     )
 
 
+@pytest.mark.parametrize("given", ["~/w.safetensors", "w.safetensors"])
+def test_weights_are_found_again_from_elsewhere(vgg19_file, tmp_path, monkeypatch, given):
+    home = tmp_path / "alice"
+    home.mkdir()
+    shutil.copy(vgg19_file, home / "w.safetensors")
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
+    monkeypatch.chdir(home)
+    model = Recognizer("d-ajsr", weights=given).fit(IMAGES, LABELS)
+    monkeypatch.chdir(tmp_path)
+    model.save("model")
+    assert b"alice" not in Path("model").read_bytes()
+    expected = model.class_residuals(QUERIES)
+    assert_array_equal(load("model").class_residuals(QUERIES), expected)
+    assert_array_equal(load("model").fit(IMAGES, LABELS).class_residuals(QUERIES), expected)
+    (home / "w.safetensors").rename("w.safetensors")  # Beside the model.
+    assert_array_equal(load("model").class_residuals(QUERIES), expected)
+
+
+def test_the_same_model_has_the_same_bytes(unfitted, tmp_path):
+    """Whenever it was calibrated, and however often it has been saved and loaded."""
+    first, second = (clone(unfitted).fit(IMAGES, LABELS) for _ in range(2))
+    second.predict_proba(QUERIES)
+    for number, model in enumerate([first, second]):
+        model.add(QUERIES[:1], LABELS[:1]).save(tmp_path / f"{number}")
+    load(tmp_path / "0").save(tmp_path / "2")
+    assert len({file.read_bytes() for file in tmp_path.iterdir()}) == 1
+
+
+def test_the_schema_has_every_step_and_every_setting_that_shapes_results():
+    ours = [getattr(home, name) for home in (features, classifiers) for name in home.__all__]
+    kinds = {kind.type: set(kind.settings.split()) for kind in steps.KINDS.values()}
+    for step in ours:
+        elsewhere = {"n_threads", "device", "weights", "revision"}
+        assert kinds[step] == step().get_params(deep=False).keys() - elsewhere
+
+
 @pytest.mark.parametrize(
     "damage",
     [
@@ -94,14 +134,14 @@ def test_damage_is_named(saved, damage):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": "2"}, "newer"),
+        ({"version": "3"}, "newer"),
         ({"format": "pt"}, "not a sparsight model"),
-        ({"content": ('"Resample"', '"FunctionTransformer"')}, "valid model"),
-        ({"content": ('"mean_"', '"transform"')}, "valid model"),
-        ({"content": ('"logarithm"', '["logarithm"]')}, "steps' names"),
+        ({"content": ('"resample"', '"FunctionTransformer"')}, "valid model"),
+        ({"content": ('"mean"', '"transform"')}, "valid model"),
+        ({"content": ('["logarithm"', '[["logarithm"]')}, "steps' names"),
         ({"content": ('"paths": [', '"paths": [null, ')}, "differ in length"),
         ({"content": ('"grid": 12', '"grid": 11')}, "valid model"),
-        ({"content": ('"sharpness": ', '"sharpness": -')}, "sharpness"),
+        ({"content": ('"inverse_temperature": ', '"inverse_temperature": -')}, "temperature"),
         ({"content": ('"n_learnt": ', '"n_learnt": ' + "9" * 400)}, "64 bits"),
     ],
 )
@@ -128,7 +168,7 @@ def test_a_failed_save_keeps_the_old_model(saved, monkeypatch):
         path.write_bytes(b"half")
         raise OSError("no space")
 
-    monkeypatch.setattr(archive, "save_file", fill_the_disk)
+    monkeypatch.setattr(container, "save_file", fill_the_disk)
     with pytest.raises(OSError, match="no space"):
         load(saved).save(saved)
     assert (list(saved.parent.iterdir()), saved.read_bytes()) == ([saved], before)
@@ -136,4 +176,4 @@ def test_a_failed_save_keeps_the_old_model(saved, monkeypatch):
 
 def test_other_options_of_scikit_learns_steps_are_not_read(saved):
     rewrite(saved, content=('"steps": ', '"memory": "pickles", "invented_later": 1, "steps": '))
-    assert load(saved).pipeline_.memory is None
+    assert load(saved).pipeline_["featureunion"]["edges"].memory is None

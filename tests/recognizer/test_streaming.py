@@ -50,7 +50,7 @@ def test_a_batch_can_be_sent_to_a_worker(tmp_path):
     function, *arguments = pickle.loads(pickle.dumps(job))
     found, gone = pickle.loads(pickle.dumps(function(*arguments)))
     assert (found.label, found.error) == ("c1", None)
-    assert gone == ("gone.png", None, None, None, "gone.png: No such file or directory")
+    assert gone == ("gone.png", None, None, None, "gone.png: No such file or directory", None)
 
 
 def test_a_stream_leaves_the_thread_counts_as_they_were(tmp_path, monkeypatch):

@@ -39,5 +39,5 @@ def seal_model(path, content, arrays, **changes):
     crc = zlib.crc32(text.encode())
     for name, array in arrays.items():
         crc = zlib.crc32(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes(), crc)
-    metadata = {"format": "sparsight-model", "version": "1", "content": text, "crc32": f"{crc:08x}"}
+    metadata = {"format": "sparsight-model", "version": "2", "content": text, "crc32": f"{crc:08x}"}
     save_file(arrays, path, metadata | changes)

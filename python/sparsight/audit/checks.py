@@ -3,12 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from sparsight._text import reason
-from sparsight.audit.findings import Audit, ClassSummary, Duplicates
+from sparsight.audit.findings import ClassSummary, Duplicates
+from sparsight.audit.results import Audit
 from sparsight.datasets import (
     Dataset,
     Entry,
@@ -19,9 +21,10 @@ from sparsight.datasets import (
 )
 from sparsight.datasets.splits import fold
 from sparsight.evaluation.controls import Control, background_control, size_control
-from sparsight.evaluation.duplicates import Copies, find_copies
-from sparsight.evaluation.experiment import Experiment, Round, name_of, source_name
+from sparsight.evaluation.experiment import Experiment, Round
+from sparsight.evaluation.naming import name_of, source_name, source_root
 from sparsight.evaluation.sources import Source, side_of
+from sparsight.model.copies import Copies, find_copies
 
 _FOLDS = 5
 # An image is blank if its levels span less than this share of what is usual for its type.
@@ -60,7 +63,16 @@ def audit(
         duplicates=_duplicates(images, copies, splits, blank),
         alike=copies.alike,
         controls=_controls(images, copies, splits),
+        roots=_roots(data, test),
     )
+
+
+def _roots(data: Source, test: Source | None) -> tuple[str | None, ...]:
+    """Two sources may hold files of one name, so each file's name then starts with its source's."""
+    if test is None:
+        return (source_root(data),)
+    roots = source_root(data), source_root(test)
+    return tuple(root and str(Path(root).parent) for root in roots)
 
 
 def _entries(

@@ -1,14 +1,12 @@
 """An audit as sentences, tables and pictures."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from sparsight.audit.findings import Duplicates, Findings
 from sparsight.datasets.names import some_of
-from sparsight.evaluation.experiment import name_of
+from sparsight.evaluation.naming import name_of
 from sparsight.report import Picture, Pictures, Table
-
-if TYPE_CHECKING:
-    from sparsight.audit.findings import Audit, Duplicates
 
 _FORMS_SHOWN = 3
 _FILES_SHOWN = 30
@@ -16,12 +14,12 @@ _SETS_SHOWN = 12
 _MEMBERS_SHOWN = 4
 
 
-def headline(audit: "Audit") -> str:
-    count = len(audit.problems)
+def headline(audit: Findings) -> str:
+    count = len(problems(audit))
     return f"{count} kind{'s' * (count > 1)} of problem found" if count else "No problems found"
 
 
-def summary(audit: "Audit") -> str:
+def summary(audit: Findings) -> str:
     kind = "images" if audit.data.images[0].ndim > 1 else "vectors"
     return (
         f"{len(audit.data):,} readable {kind} in {len(audit.classes):,} classes; "
@@ -30,7 +28,7 @@ def summary(audit: "Audit") -> str:
     )
 
 
-def problems(audit: "Audit") -> list[str]:
+def problems(audit: Findings) -> list[str]:
     def copies(across_labels: bool, across_splits: bool | None) -> list[str]:
         return [
             " = ".join(name_of(audit.data, position) for position in own.members[:2])
@@ -58,7 +56,7 @@ def problems(audit: "Audit") -> list[str]:
     ]
 
 
-def tables(audit: "Audit") -> list[Table]:
+def tables(audit: Findings) -> list[Table]:
     files = file_table(audit)
     if (hidden := len(files.rows) - _FILES_SHOWN) > 0:
         note = f"{hidden:,} more are in a saved report's problems.csv."
@@ -66,7 +64,7 @@ def tables(audit: "Audit") -> list[Table]:
     return [table for table in (_class_table(audit), _control_table(audit), files) if table.rows]
 
 
-def file_table(audit: "Audit") -> Table:
+def file_table(audit: Findings) -> Table:
     def row(problem: str, position: int, detail: str = "") -> list[Any]:
         data = audit.data
         split = data.metadata[position].get("split", "")
@@ -79,7 +77,7 @@ def file_table(audit: "Audit") -> Table:
     return Table("problems", "Files", ["Problem", "Path", "Class", "Split", "Detail"], rows)
 
 
-def pictures(audit: "Audit") -> list[Pictures]:
+def pictures(audit: Findings) -> list[Pictures]:
     data = audit.data
     rows = [
         [
@@ -91,13 +89,13 @@ def pictures(audit: "Audit") -> list[Pictures]:
     return [Pictures("Duplicates", rows)] if rows and data.images[0].ndim > 1 else []
 
 
-def _kind(duplicates: "Duplicates") -> str:
+def _kind(duplicates: Duplicates) -> str:
     crossed = ["labels"] * duplicates.across_labels + ["splits"] * duplicates.across_splits
     across = f" across {' and '.join(crossed)}" if crossed else ""
     return f"{'exact' if duplicates.exact else 'near'} duplicate{across}"
 
 
-def _class_table(audit: "Audit") -> Table:
+def _class_table(audit: Findings) -> Table:
     found = {split for own in audit.classes for split in own.splits}
     splits = [name for name in ("train", "validation", "test") if name in found]
     rows = [
@@ -121,7 +119,7 @@ def _forms(counts: dict[str, int]) -> str:
     return ", ".join(shown + [f"{len(counts) - len(shown):,} more"] * (len(counts) > len(shown)))
 
 
-def _control_table(audit: "Audit") -> Table:
+def _control_table(audit: Findings) -> Table:
     rows = [
         [
             own.clue,

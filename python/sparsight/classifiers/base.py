@@ -1,11 +1,12 @@
 """What the sparse-representation classifiers share: coding, class residuals and the decision."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
@@ -20,8 +21,21 @@ Rows = NDArray[np.floating]
 
 #: The class of an atom that every class may use in its reconstruction.
 SHARED = -1
+#: The source of an atom that was made from no one sample.
+NO_SAMPLE = -1
+#: What turns residuals into probabilities where there is nothing to calibrate on. From one image a
+#: class, the best value lies between 4 and 30 on most data; too low a value is the safer mistake.
+DEFAULT_INVERSE_TEMPERATURE = 10.0
 DEFAULT_PENALTY = 0.05
 DEFAULT_N_NONZERO = 10
+
+
+class Atoms(NamedTuple):
+    """A dictionary's rows, and where each came from."""
+
+    rows: Rows
+    classes: ArrayLike  # an index into ``classes_``, or SHARED
+    samples: ArrayLike  # a row of the training set, or NO_SAMPLE
 
 
 def unit_rows(rows: Rows) -> Rows:
@@ -44,6 +58,9 @@ def is_negligible(parts: Rows) -> NDArray[np.bool_]:
 class ResidualClassifier(ClassifierMixin, BaseEstimator):
     """Scales samples and queries to unit length, and picks the class with the smallest residual."""
 
+    #: Whether each atom depends on one sample alone, so that to exclude it is to forget the sample.
+    atoms_are_independent: ClassVar[bool] = False
+
     def _fit(self, samples: Rows, classes: NDArray[np.intp]) -> None:
         """Learn from unit-length samples and their indices into ``classes_``."""
         raise NotImplementedError
@@ -55,13 +72,29 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Build the dictionary from ``X`` of shape (n_samples, n_features) and its labels."""
         rows, labels = validate_data(self, X, y, dtype=None, ensure_all_finite=False)
-        check_labels(labels)
+        # An image's views come in a run, and to sort all their labels would double the time.
+        starts = np.r_[True, labels[1:] != labels[:-1]]
+        check_labels(labels[starts])
         # Unit samples, atoms, and the dictionary's own forms of them.
         n_bytes = 3 * rows.size * (4 if rows.dtype == np.float32 else 8)
         require_memory(n_bytes, f"a dictionary of {len(rows):,} samples")
-        self.classes_, classes = np.unique(labels, return_inverse=True)
-        self._fit(_checked_units(rows), classes)
+        self.classes_, classes = np.unique(labels[starts], return_inverse=True)
+        self._fit(_checked_units(rows), classes[starts.cumsum() - 1])
         return self
+
+    def residuals_and_signals(self, X: ArrayLike, exclude: Any = None) -> tuple[Rows, Rows]:
+        """`class_residuals`, and the queries less whatever the code sets aside as error."""
+        options = {} if exclude is None else {"exclude": exclude}
+        return self.class_residuals(X, **options), np.asarray(X)
+
+    def rebuilt_share(self, residuals: Rows) -> Rows:
+        """How much of each query its best class rebuilds, from `class_residuals`: shape (n,)."""
+        return 1 - residuals.min(axis=1)
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """A softmax of the negated class residuals. Unlike a `Recognizer`'s, it is uncalibrated."""
+        residuals = self.class_residuals(X).astype(np.float64)
+        return softmax(-DEFAULT_INVERSE_TEMPERATURE * residuals, axis=1)
 
     def decision_function(self, X: ArrayLike) -> Rows:
         """Negated class residuals; for two classes, the first's residual less the second's."""
@@ -103,17 +136,18 @@ class SparseClassifier(ResidualClassifier):
     selection: str = "correlation"
     n_threads: int | None = None
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
-        """The atoms made from unit-length samples, and each one's class index or ``SHARED``."""
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
+        """The atoms made from unit-length samples."""
         raise NotImplementedError
 
     def _prepare(self, atoms: Rows) -> Dictionary:
         return Dictionary(atoms)
 
     def _fit(self, samples: Rows, classes: NDArray[np.intp]) -> None:
-        atoms, atom_classes = self._build_atoms(samples, classes)
+        atoms, atom_classes, atom_samples = self._build_atoms(samples, classes)
         self.dictionary_ = self._prepare(atoms)
         self.atom_classes_ = np.asarray(atom_classes, dtype=np.int32)
+        self.atom_samples_ = np.asarray(atom_samples, dtype=np.int32)
         self._code(atoms[:0])  # so that impossible options fail here, not at the first query
         for name in ("penalty", "max_error"):
             if (getattr(self, name) or 0) >= 1:
@@ -178,7 +212,6 @@ class SparseClassifier(ResidualClassifier):
 
 def _checked_units(rows: NDArray[Any]) -> Rows:
     rows = as_rows(rows, "samples")
-    bad = np.flatnonzero(~np.isfinite(rows).all(axis=1))
-    if len(bad):
-        raise ValueError(f"row {bad[0]} of X holds NaN or infinity")
+    if not np.isfinite(rows).all():
+        raise ValueError(f"row {np.isfinite(rows).all(axis=1).argmin()} of X holds NaN or infinity")
     return unit_rows(rows)

@@ -1,9 +1,9 @@
 """Extended sparse representation classification."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from sparsight.classifiers.base import Rows
+from sparsight.classifiers.base import Atoms, Rows
 from sparsight.classifiers.variations import VariationClassifier
 from sparsight.solvers.lowrank import class_means
 
@@ -15,6 +15,6 @@ class ExtendedSRC(VariationClassifier):
     stay in every class's reconstruction. Parameters and attributes are those of :class:`SRC`.
     """
 
-    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike, Rows]:
+    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Atoms, Rows]:
         variations = samples - class_means(samples, classes)[classes].astype(samples.dtype)
-        return samples, classes, variations
+        return Atoms(samples, classes, np.arange(len(samples))), variations

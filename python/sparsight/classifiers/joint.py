@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from sparsight.classifiers.base import Rows
+from sparsight.classifiers.base import NO_SAMPLE, Atoms, Rows
 from sparsight.classifiers.variations import VariationClassifier
 from sparsight.solvers import joint_parts
 
@@ -28,6 +28,7 @@ class JointSRC(VariationClassifier):
 
     basis: str = "dct"
 
-    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike, Rows]:
+    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Atoms, Rows]:
         parts = joint_parts(samples, classes, basis=self.basis, n_threads=self.n_threads)
-        return parts.common, parts.classes, parts.private
+        sources = np.full(len(parts.common), NO_SAMPLE)
+        return Atoms(parts.common, parts.classes, sources), parts.private

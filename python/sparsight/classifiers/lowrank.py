@@ -9,7 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from sparsight.classifiers.base import Rows, SparseClassifier, is_negligible, unit_rows
+from sparsight.classifiers.base import (
+    NO_SAMPLE,
+    Atoms,
+    Rows,
+    SparseClassifier,
+    is_negligible,
+    unit_rows,
+)
 from sparsight.solvers import lowrank
 from sparsight.solvers._inputs import as_weight
 from sparsight.solvers.ridge import ridge_coder
@@ -64,11 +71,11 @@ class LR(CleaningClassifier):
     error_weight: float = 2.0
     incoherence: float = 0.1
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
         clean = lowrank.robust_components(
             samples, classes, self.error_weight, self.incoherence, self.tol
         )
-        return unit_rows(_restore_erased(clean, samples)), classes
+        return Atoms(unit_rows(_restore_erased(clean, samples)), classes, np.arange(len(samples)))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -100,13 +107,13 @@ class DLRR(CorrectingClassifier):
     error_weight: float = 0.9
     incoherence: float = 0.1
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
         clean = lowrank.self_representation(
             samples, classes, self.error_weight, self.incoherence, self.tol
         )
         clean = _restore_erased(clean, samples)
         self._learn_projection(samples, clean)
-        return unit_rows(clean), classes
+        return Atoms(unit_rows(clean), classes, np.arange(len(samples)))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -131,13 +138,14 @@ class SDD(CorrectingClassifier):
 
     error_weight: float = 2.0
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
         prototypes, _ = lowrank.prototypes_and_variations(
             samples, classes, self.error_weight, self.tol
         )
         prototypes = prototypes.astype(samples.dtype)
         self._learn_projection(samples, prototypes[classes])
-        return unit_rows(prototypes), np.arange(len(prototypes))
+        count = len(prototypes)
+        return Atoms(unit_rows(prototypes), np.arange(count), np.full(count, NO_SAMPLE))
 
 
 def _restore_erased(clean: Rows, samples: Rows) -> Rows:

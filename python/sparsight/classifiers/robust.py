@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
-from sparsight.classifiers.base import SHARED, Rows, SparseClassifier
+from sparsight.classifiers.balance import BalancingClassifier
+from sparsight.classifiers.base import NO_SAMPLE, SHARED, Atoms, Rows
 from sparsight.solvers import Codes, Dictionary, lasso
 
 # An ADMM sweep costs in proportion to the atoms, and the active set mostly to the features.
@@ -16,7 +17,7 @@ _MOST_ADMM_ATOMS = 5000
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class RobustSRC(SparseClassifier):
+class RobustSRC(BalancingClassifier):
     """SRC for queries of which any features may be arbitrarily wrong, as occluded pixels are.
 
     A query is coded over the samples, a constant of either sign, and the identity. The constant
@@ -34,13 +35,24 @@ class RobustSRC(SparseClassifier):
     The other parameters, and the attributes, are those of :class:`SRC`. The solver is the lasso.
     """
 
+    atoms_are_independent = True
+
     penalty: float | None = 3e-4
     identity: float = 1.0
     tol: float | None = 0.03
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
+    def residuals_and_signals(self, X: ArrayLike, exclude: Any = None) -> tuple[Rows, Rows]:
+        queries, atoms = self._queries(X), self.dictionary_.atoms
+        coef = self._code(queries, exclude).coef
+        return self._balance(self._judge(queries, coef)[0]), coef[:, : len(atoms)] @ atoms
+
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
         constant = np.full(samples.shape[1], samples.shape[1] ** -0.5, samples.dtype)
-        return np.vstack([constant, -constant, samples]), np.r_[SHARED, SHARED, classes]
+        return Atoms(
+            np.vstack([constant, -constant, samples]),
+            np.r_[SHARED, SHARED, classes],
+            np.r_[NO_SAMPLE, NO_SAMPLE, np.arange(len(samples))],
+        )
 
     def _prepare(self, atoms: Rows) -> Dictionary:
         return Dictionary(atoms, identity=self.identity)

@@ -1,12 +1,13 @@
 """Sparse representation classification."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from sparsight.classifiers.base import Rows, SparseClassifier
+from sparsight.classifiers.balance import BalancingClassifier
+from sparsight.classifiers.base import Atoms, Rows
 
 
-class SRC(SparseClassifier):
+class SRC(BalancingClassifier):
     """Sparse representation classification (Wright, Yang, Ganesh, Sastry and Ma, 2009).
 
     A query is coded over the training samples, and the class whose part of the code rebuilds it
@@ -21,6 +22,9 @@ class SRC(SparseClassifier):
     n_nonzero, max_error, selection
         For :func:`sparsight.solvers.omp`. With neither of the first two, it picks 10 atoms.
     n_threads : int, optional
+    balanced : bool
+        Make up for a class that has under half as many samples as the largest, and so rebuilds
+        even its own queries less well: its residuals are raised to a power above 1.
 
     Attributes
     ----------
@@ -29,7 +33,11 @@ class SRC(SparseClassifier):
         The training samples at unit length, in their order.
     atom_classes_ : ndarray of shape (n_atoms,)
         Each atom's index into ``classes_``.
+    atom_samples_ : ndarray of shape (n_atoms,)
+        The training sample that each atom was made from, or -1 if there is no one such sample.
     """
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
-        return samples, classes
+    atoms_are_independent = True
+
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
+        return Atoms(samples, classes, np.arange(len(samples)))

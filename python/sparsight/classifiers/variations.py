@@ -1,11 +1,18 @@
 """What the classifiers with a shared dictionary of variations have in common."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from sparsight._memory import require_memory
-from sparsight.classifiers.base import SHARED, Rows, SparseClassifier, is_negligible, unit_rows
+from sparsight.classifiers.base import (
+    SHARED,
+    Atoms,
+    Rows,
+    SparseClassifier,
+    is_negligible,
+    unit_rows,
+)
 
 
 class VariationClassifier(SparseClassifier):
@@ -15,17 +22,18 @@ class VariationClassifier(SparseClassifier):
     for the class that it came from.
     """
 
-    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike, Rows]:
-        """The classes' own atoms, the class index of each, and each sample's variation."""
+    def _split(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Atoms, Rows]:
+        """The classes' own atoms, and each sample's variation."""
         raise NotImplementedError
 
-    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> tuple[Rows, ArrayLike]:
+    def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
         require_memory(7 * samples.nbytes, f"the variations of {len(samples):,} samples")
-        own, owners, variations = self._split(samples, classes)
+        (own, owners, sources), variations = self._split(samples, classes)
         self.atom_origins_ = np.concatenate([owners, classes], dtype=np.int32)
         atom_classes = np.concatenate([owners, np.full(len(variations), SHARED)])
         parts = np.vstack([own, variations], dtype=samples.dtype)
-        return unit_rows(parts * ~is_negligible(parts)), atom_classes
+        atom_samples = np.concatenate([sources, np.arange(len(samples))])
+        return Atoms(unit_rows(parts * ~is_negligible(parts)), atom_classes, atom_samples)
 
     def _judge(self, queries: Rows, coef: csr_array) -> tuple[Rows, Rows]:
         residuals, concentration = super()._judge(queries, coef)

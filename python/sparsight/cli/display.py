@@ -55,15 +55,17 @@ def show_table(table: report.Table) -> None:
 
 def show_evaluation(evaluation: "Evaluation") -> None:
     # Here, so that the commands that evaluate nothing do not load the baselines.
-    from sparsight.evaluation.presentation import class_table, headline, method_table, summary
+    from sparsight.evaluation import presentation
 
     print(f"Recipe: {evaluation.choice}\n")
-    show_table(class_table(evaluation))
+    show_table(presentation.class_table(evaluation))
     if evaluation.baselines:
-        show_table(replace(method_table(evaluation), note=""))
+        show_table(replace(presentation.method_table(evaluation), note=""))
+    if evaluation.open_set:
+        show_table(presentation.open_set_table(evaluation.open_set))
     console = _plain_console()
-    console.print(headline(evaluation), style="bold", soft_wrap=True)
-    console.print(summary(evaluation), soft_wrap=True)
+    console.print(presentation.headline(evaluation), style="bold", soft_wrap=True)
+    console.print(presentation.summary(evaluation), soft_wrap=True)
 
 
 def show_explanation(explanation: "Explanation") -> None:
@@ -77,6 +79,7 @@ def show_explanation(explanation: "Explanation") -> None:
         classes.add_row(printable(explanation.classes[k]), f"{residual:.3f}", f"{probability:.4f}")
     console = _plain_console()
     console.print(f"Answer: {printable(explanation.label)}", style="bold")
+    console.print(f"Familiarity: {explanation.familiarity:.3f}")
     console.print(classes)
     # Not a table, which would fold the paths that users want to copy.
     console.print("The training images with most weight:", style="bold")

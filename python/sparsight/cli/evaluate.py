@@ -10,6 +10,7 @@ from sparsight.cli import options
 
 
 @options.with_layout
+@options.with_recipe
 def evaluate(
     data: options.Data,
     protocol: options.Protocol = None,
@@ -24,18 +25,22 @@ def evaluate(
     ] = None,
     repeats: Annotated[int, Option(metavar="N", min=1, help="Draw the random split N times.")] = 1,
     seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the first draw.")] = 0,
-    group: Annotated[
-        str | None,
-        Option(metavar="KEY", help="Keep images together by 'folder', or by a metadata key."),
-    ] = None,
+    group: options.Group = None,
     keep_duplicates: Annotated[
         bool, Option("--keep-duplicates", help="Treat copies of an image as unrelated.")
     ] = False,
-    recipe: options.Recipe = "auto",
-    dimensions: options.Dimensions = None,
-    backbone: options.Backbone = None,
-    block: options.Block = None,
-    weights: options.Weights = None,
+    unknown_classes: Annotated[
+        int | None,
+        Option(metavar="N", min=1, help="Hold N random classes out, to be answered 'unknown'."),
+    ] = None,
+    unknown_class: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Hold this class out. Repeatable.")
+    ] = None,
+    negatives: Annotated[
+        Path | None, Option(metavar="PATH", help="Images of no class, to be answered 'unknown'.")
+    ] = None,
+    false_reject: options.FalseReject = None,
+    background: options.Background = None,
     baselines: Annotated[bool, Option(help="Run the baselines and the background control.")] = True,
     learning_curve: Annotated[
         bool, Option("--learning-curve", help="Also train on 1, 2, 5, 10... images a class.")
@@ -47,6 +52,7 @@ def evaluate(
     skip_broken: options.SkipBroken = False,
     scheduler: options.Scheduler = None,
     *,
+    method: dict[str, Any],
     layout: dict[str, Any],
 ) -> None:
     """Train on some images, test on others, and write a report.
@@ -56,8 +62,10 @@ def evaluate(
     from sparsight import Recognizer, evaluation
     from sparsight.cli.display import progress_bar, show_evaluation
 
-    model = Recognizer(**options.recipe_options(recipe, dimensions, backbone, block, weights))
-    options.require_report_folder(out, data, test)
+    if unknown_classes and unknown_class:
+        raise ValueError("give --unknown-classes or --unknown-class, not both")
+    model = Recognizer(**method, false_reject=false_reject)
+    options.require_report_folder(out, data, test, negatives, background)
     with progress_bar("Reading    ", None) as advance:
         experiment = evaluation.plan_experiment(
             data,
@@ -69,10 +77,13 @@ def evaluate(
             seed=seed,
             group=group,
             keep_duplicates=keep_duplicates,
+            unknown_classes=unknown_classes or unknown_class or None,
+            negatives=negatives,
             skip_broken=skip_broken,
             progress=advance,
             **layout,
         )
+    others = options.read_background(background, experiment.data, skip_broken)
     with (
         options.cluster_at(scheduler) as cluster,
         progress_bar("Classifying", experiment.n_steps) as advance,
@@ -82,6 +93,7 @@ def evaluate(
             experiment,
             baselines=baselines,
             learning_curve=learning_curve,
+            background=others,
             cache=out / "cache" if cache else None,
             progress=advance,
             mapper=cluster.map if cluster else map,

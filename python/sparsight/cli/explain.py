@@ -1,5 +1,6 @@
 """``sparsight explain``."""
 
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -23,6 +24,9 @@ def explain(
         Option("--out", "-o", metavar="FILE", help="Also draw a figure: .png, .pdf or .svg."),
     ] = None,
     weights: options.Weights = None,
+    root: Annotated[
+        Path | None, Option(metavar="DATA", help="Where the training images are, for whole paths.")
+    ] = None,
     *,
     layout: dict[str, Any],
 ) -> None:
@@ -30,10 +34,11 @@ def explain(
     from sparsight import load
     from sparsight.cli.display import show_explanation
     from sparsight.datasets import find_queries
+    from sparsight.recognizer.streaming import no_class
 
     if out is not None:
         options.require_writable(out, model, image)
-    recognizer = load(model, weights=weights)
+    recognizer = load(model, weights=weights, root=root)
     first, *others = islice(find_queries(image, recognizer.sample_shape_, **layout), 2)
     name, sample = first if isinstance(first, tuple) else (first, first)
     if others:
@@ -41,6 +46,8 @@ def explain(
     if isinstance(sample, Exception):
         raise sample
     explanation = recognizer.explain(sample)
+    if explanation.familiarity < 0:
+        explanation = replace(explanation, label=no_class(recognizer))
     show_explanation(explanation)
     if out is not None:
         with replacing(out) as draft:

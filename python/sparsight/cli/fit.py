@@ -10,18 +10,17 @@ from sparsight.cli import options
 
 
 @options.with_layout
+@options.with_recipe
 def fit(
     data: options.Data,
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
-    recipe: options.Recipe = "auto",
     false_reject: options.FalseReject = None,
     protocol: options.Protocol = None,
-    dimensions: options.Dimensions = None,
-    backbone: options.Backbone = None,
-    block: options.Block = None,
-    weights: options.Weights = None,
+    background: options.Background = None,
+    group: options.Group = None,
     skip_broken: options.SkipBroken = False,
     *,
+    method: dict[str, Any],
     layout: dict[str, Any],
 ) -> None:
     """Learn the images under DATA and write a model file.
@@ -31,14 +30,23 @@ def fit(
     from sparsight import Recognizer
     from sparsight.cli.display import progress_bar
     from sparsight.datasets import Dataset, choose_training
+    from sparsight.datasets.training import find_groups
 
-    chosen = options.recipe_options(recipe, dimensions, backbone, block, weights)
-    options.require_writable(out, data, weights)
+    options.require_writable(out, data, background, method.get("weights"))
     entries = choose_training(data, protocol=protocol, **layout)
     with progress_bar("Reading", len(entries)) as advance:
         train = Dataset.read(entries, skip_broken=skip_broken, progress=advance)
-    model = Recognizer(**chosen, false_reject=false_reject)
+    others = options.read_background(background, train, skip_broken)
+    model, groups = Recognizer(**method, false_reject=false_reject), find_groups(train, group)
     with progress_bar("Fitting", None):
-        model.fit(train.images, train.labels, paths=train.paths).save(out)
+        model.fit(
+            train.images,
+            train.labels,
+            paths=train.paths,
+            groups=groups,
+            background=others,
+            root=data,
+        )
+        model.save(out)
     print(f"Recipe: {model.choice_}")
     print(f"Wrote {printable(out)}: {len(train):,} images in {len(model.classes_):,} classes")

@@ -2,11 +2,12 @@
 
 import functools
 import inspect
+import json
 import logging
 import os
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,8 @@ from typer import Argument, BadParameter, Option
 
 if TYPE_CHECKING:
     from sparsight.cluster import Cluster
+    from sparsight.datasets import Dataset
+    from sparsight.features._images import Images
 
 Data = Annotated[
     Path,
@@ -24,10 +27,8 @@ Protocol = Annotated[
     str | None, Option(metavar="NAME", help="A published split, such as mstar-paper, yale-b or ar.")
 ]
 Recipe = Annotated[
-    str,
-    Option(
-        metavar="NAME", help="The method: auto, sar, faces, occluded, deep, src-paper, m-jsr..."
-    ),
+    str | None,
+    Option(metavar="NAME", help="The method: auto (the default), sar, faces, deep, m-jsr..."),
 ]
 Dimensions = Annotated[
     float | None,
@@ -41,6 +42,17 @@ Block = Annotated[
 ]
 Weights = Annotated[
     Path | None, Option(metavar="FILE", help="The network's weights, in place of the hub's.")
+]
+RecipeOptions = Annotated[
+    list[str] | None,
+    Option("--option", metavar="NAME=VALUE", help="Any other option of the recipe. Repeatable."),
+]
+Background = Annotated[
+    Path | None, Option(metavar="PATH", help="Examples of 'none of these' to learn as well.")
+]
+Group = Annotated[
+    str | None,
+    Option(metavar="KEY", help="Keep images together by 'folder', or by a metadata key."),
 ]
 FalseReject = Annotated[
     float | None,
@@ -87,46 +99,80 @@ _LAYOUT = {
 }
 
 
-def with_layout(command: Command, names: tuple[str, ...] = tuple(_LAYOUT)) -> Command:
+_RECIPE = {
+    "recipe": Recipe,
+    "dimensions": Dimensions,
+    "backbone": Backbone,
+    "block": Block,
+    "weights": Weights,
+    "options": RecipeOptions,
+}
+
+
+def with_layout(command: Command) -> Command:
     """Give a command the options of `scan`. It gets those that were set as its keyword `layout`."""
+    return _gathering(command, "layout", _LAYOUT, dict)
+
+
+def with_sample_layout(command: Command) -> Command:
+    """`with_layout` for a command that reads no labels."""
+    names = "images_from", "shape", "sample_axis"
+    return _gathering(command, "layout", {name: _LAYOUT[name] for name in names}, dict)
+
+
+def with_recipe(command: Command) -> Command:
+    """Give a command a recipe's options. It gets them, checked, as keywords for `Recognizer`."""
+    return _gathering(command, "method", _RECIPE, _recognizer_keywords)
+
+
+def _gathering(
+    command: Command, keyword: str, options: dict[str, Any], convert: Callable[..., Any]
+) -> Command:
+    """A command with these options, of which the given ones reach it as one keyword."""
 
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        given = {name: value for name in names if (value := arguments.pop(name)) is not None}
-        command(**arguments, layout=given)
+        given = {name: value for name in options if (value := arguments.pop(name)) is not None}
+        command(**arguments, **{keyword: convert(**given)})
 
     signature = inspect.signature(command)
-    parameters = [p for p in signature.parameters.values() if p.name != "layout"] + [
-        inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_LAYOUT[name]
-        )
-        for name in names
+    parameters = [p for p in signature.parameters.values() if p.name != keyword] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in options.items()
     ]
     wrapper.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return wrapper
 
 
-def with_sample_layout(command: Command) -> Command:
-    """`with_layout` for a command that reads no labels."""
-    return with_layout(command, ("images_from", "shape", "sample_axis"))
-
-
-def recipe_options(
-    recipe: str,
-    dimensions: float | None,
-    backbone: str | None,
-    block: int | None,
-    weights: Path | None,
+def _recognizer_keywords(
+    recipe: str = "auto", options: Sequence[str] = (), **common: Any
 ) -> dict[str, Any]:
-    """The keywords for `Recognizer`, checked before any image is read."""
-    from sparsight.recognizer.recipes import check_recipe
+    from sparsight.recipes import check_recipe
 
-    if dimensions is not None and dimensions.is_integer():
-        dimensions = int(dimensions)
-    options = {"dimensions": dimensions, "backbone": backbone, "block": block, "weights": weights}
-    check_recipe(recipe, **options)
-    return {"recipe": recipe, **options}
+    if float(common.get("dimensions", 0.5)).is_integer():
+        common["dimensions"] = int(common["dimensions"])
+    more = dict(map(_parse_option, options))
+    check_recipe(recipe, **common | more)
+    return {"recipe": recipe, **common, "options": more or None}
+
+
+def _parse_option(text: str) -> tuple[str, Any]:
+    """A value is a number, true, false or a list as in JSON, and otherwise text."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise BadParameter(f"write a recipe's option as in penalty=0.2, not {text!r}")
+    with suppress(ValueError):
+        return name, json.loads(value)
+    return name, value
+
+
+def read_background(path: Path | None, beside: "Dataset", skip_broken: bool) -> "Images | None":
+    from sparsight.datasets.unlabelled import load_unlabelled
+
+    if path is None:
+        return None
+    return load_unlabelled(path, beside.sample_shape, skip_broken=skip_broken)
 
 
 def cluster_at(scheduler: str | None) -> AbstractContextManager["Cluster | None"]:

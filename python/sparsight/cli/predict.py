@@ -43,8 +43,9 @@ def predict(
     *,
     layout: dict[str, Any],
 ) -> None:
-    """Label images, and write CSV with each one's path, label, confidence and runner-up.
+    """Label images, and write CSV with each one's label, confidence, runner-up and familiarity.
 
+    A blank frame, noise or clutter is 'unknown'. With --false-reject, so are strangers.
     A broken image gets a row with its error, and the command then exits with status 3.
     """
     from sparsight import load
@@ -86,11 +87,9 @@ def _write(
     for batch in batches:
         if n_rows == 0:
             writer.writerow(batch[0]._fields)
-        for path, label, confidence, runner_up, error in batch:
-            share = None if confidence is None else f"{confidence:.4f}"
-            writer.writerow(
-                (spreadsheet_text(path), text(label), share, text(runner_up), text(error))
-            )
+        for path, label, confidence, runner_up, error, familiarity in batch:
+            answer = text(label), _rounded(confidence), text(runner_up)
+            writer.writerow((spreadsheet_text(path), *answer, text(error), _rounded(familiarity)))
             if error:
                 n_failed += 1
                 first_error = first_error or (error if path in error else f"{path}: {error}")
@@ -98,6 +97,10 @@ def _write(
         n_rows += len(batch)
         advance(len(batch))
     return n_rows, n_failed, first_error
+
+
+def _rounded(number: float | None) -> str | None:
+    return None if number is None else f"{number:.4f}"
 
 
 @contextmanager

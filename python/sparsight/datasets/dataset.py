@@ -104,6 +104,11 @@ class Dataset:
             raise ValueError(f"there are {len(images)} images but {len(labels)} labels")
         return cls(images, labels, [None] * len(labels), [{} for _ in labels])
 
+    @property
+    def sample_shape(self) -> tuple[int, ...]:
+        """(d,) for feature vectors, (h, w) for images in one array, and otherwise empty."""
+        return self.images.shape[1:3] if isinstance(self.images, np.ndarray) else ()
+
     def __len__(self) -> int:
         return len(self.labels)
 

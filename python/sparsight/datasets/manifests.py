@@ -22,6 +22,9 @@ from sparsight.datasets.names import (
 from sparsight.datasets.tables import LABEL_NAMES, Finder, Table
 from sparsight.datasets.walk import walk
 
+#: Tells the answer for no class from a class of the same name.
+NO_CLASS_SUFFIX = " (no class)"
+
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 _WHOLE = re.compile(r"[+-]?\d+([.,]0)?")
 _UNSEEN = re.compile("[\0\u200b\ufeff]")
@@ -121,7 +124,8 @@ def label_by_manifests(
 ) -> list[Entry]:
     """The labelled rows. `images` should all be listed; by default, those beside listed ones."""
     rows: dict[str, tuple[Table, str, Entry]] = {}
-    unlabelled = {}
+    unlabelled: dict[str, str] = {}
+    rejected: dict[str, str] = {}
     names = some_of([table.path for table in tables])
     # Another table beside the labels may be an old copy, or a competition's sample of answers.
     apart = len({table.path.parent for table in tables}) == len(tables)
@@ -132,8 +136,8 @@ def label_by_manifests(
         for where, entry in read_rows(table, the_label_column(table, labels_from), finder):
             if split:
                 entry.metadata.setdefault("split", split)
-            if not entry.label:
-                unlabelled[key(entry.path)] = where
+            if not entry.label or _is_rejected(entry):
+                (rejected if entry.label else unlabelled)[key(entry.path)] = where
                 continue
             first, first_where, twin = rows.setdefault(key(entry.path), (table, where, entry))
             if twin is not entry:
@@ -142,6 +146,8 @@ def label_by_manifests(
         raise ValueError(f"no row of {names} has a label")
     entries = [entry for _, _, entry in rows.values()]
     warn_left_out([w for file, w in unlabelled.items() if file not in rows], "row(s) with no label")
+    warn_left_out(list(rejected.values()), "row(s) that predict answered with unknown")
+    unlabelled |= rejected
     folders = _folders_of(entries)
     if images is None:
         images = (
@@ -155,6 +161,12 @@ def label_by_manifests(
 def key(file: Path) -> str:
     """What is equal for two spellings of a path."""
     return os.path.abspath(file)  # noqa: PTH100 (two links to a file may be two samples)
+
+
+def _is_rejected(entry: Entry) -> bool:
+    """Whether this is a row as `sparsight predict` writes it for an image of no class."""
+    has_no_answer = "runner_up" in entry.metadata and "confidence" not in entry.metadata
+    return has_no_answer and entry.label.removesuffix(NO_CLASS_SUFFIX) == "unknown"
 
 
 def _tidied(labels: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from sparsight.classifiers import CRC
 from sparsight.classifiers.base import unit_rows
-from sparsight.recognizer.gallery import Gallery
+from sparsight.model.fitted import FittedRecipe
 
 NAMES = ("Nearest neighbour", "Linear SVM", "CRC")
 
@@ -20,12 +20,12 @@ _SVM_COST = 10
 
 
 class Baselines:
-    """Fitted to a gallery's samples at unit length. Their settings are fixed, not tuned."""
+    """Fitted to a recipe's samples at unit length. Their settings are fixed, not tuned."""
 
-    def __init__(self, gallery: Gallery):
-        n_views = int(np.clip(MOST_ROWS // len(gallery.labels), 1, gallery.n_views))
-        rows = _units(gallery.samples[:, :n_views].reshape(len(gallery.labels) * n_views, -1))
-        labels = gallery.labels.repeat(n_views)
+    def __init__(self, fitted: FittedRecipe):
+        n_views = int(np.clip(MOST_ROWS // len(fitted.gallery), 1, fitted.n_views))
+        labels = fitted.gallery.labels.repeat(n_views)
+        rows = _units(fitted.samples[:, :n_views].reshape(len(labels), -1))
         self._nearest = KNeighborsClassifier(1, algorithm="brute").fit(rows, labels)
         self._crc = CRC().fit(rows, labels)
         # Centred and rescaled, since unit images are nearly parallel and one cost must suit all.

@@ -9,7 +9,7 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from sparsight.evaluation.experiment import Experiment
 from sparsight.evaluation.scores import Score, score
-from sparsight.evaluation.thumbnails import grey_thumbnails
+from sparsight.features._thumbnails import grey_thumbnails
 
 Guess = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 

@@ -1,9 +1,10 @@
 """Dividing images for an evaluation, so that nothing that trains is also tested."""
 
 import numbers
+import os
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,10 +13,15 @@ import numpy as np
 
 from sparsight.datasets import Dataset
 from sparsight.datasets.splits import draw, fold
+from sparsight.datasets.training import find_groups
+from sparsight.datasets.unlabelled import load_unlabelled
 from sparsight.evaluation import sources
-from sparsight.evaluation.duplicates import find_copies, merge
-from sparsight.evaluation.experiment import Experiment, Round, name_of
+from sparsight.evaluation.experiment import Experiment, Round
+from sparsight.evaluation.naming import file_names, source_root
 from sparsight.evaluation.sources import Pool, Source
+from sparsight.evaluation.strangers import hold_out_classes
+from sparsight.features._images import Images
+from sparsight.model.copies import find_copies, merge
 
 _MOST_REPEATS = 1000
 
@@ -31,6 +37,8 @@ def plan_experiment(
     seed: int = 0,
     group: str | None = None,
     keep_duplicates: bool = False,
+    unknown_classes: int | Sequence[Any] | None = None,
+    negatives: Source | Images | None = None,
     skip_broken: bool = False,
     progress: Callable[[int], object] | None = None,
     **layout: Any,
@@ -55,6 +63,11 @@ def plan_experiment(
     keep_duplicates : bool
         Treat copies as unrelated images. By default they stay on one side of a random split, and
         a test set loses the copies of training images, unless it is a protocol's.
+    unknown_classes : int or sequence of labels, optional
+        Leave these classes out of training, or so many drawn anew in each repeat. Their test
+        images ought to be rejected.
+    negatives : path, Dataset or images, optional
+        Images of no class, which ought to be rejected too.
     skip_broken, progress, **layout
         As in `sparsight.datasets.load`.
     """
@@ -74,7 +87,7 @@ def plan_experiment(
         pool = sources.from_one(data, seeds, read, layout, shots is None and folds is None)
 
     labels, cautions = pool.data.labels, []
-    groups = _groups(pool.data, group)
+    groups = find_groups(pool.data, group)
     copies = np.arange(len(labels))
     if not keep_duplicates:
         found = find_copies(pool.data.images, labels)
@@ -86,11 +99,15 @@ def plan_experiment(
             )
     units = merge(copies, groups)
     if pool.sides and folds is None:
-        cautions += _crossings(pool, copies, groups, published=protocol is not None)
+        roots = [source_root(data), source_root(test)]
+        cautions += _crossings(pool, copies, groups, roots, published=protocol is not None)
         if protocol is None:
             pool = _without_copied_tests(pool, copies)
 
-    rounds = _distinct(_rounds(pool, units, shots, folds, seeds, _has_ties(groups)))
+    divided = _rounds(pool, units, shots, folds, seeds, _has_ties(groups))
+    if unknown_classes is not None:
+        divided = hold_out_classes(divided, labels, unknown_classes, seed)
+    rounds = _distinct(divided)
     n_repeats = len({each.repeat for each in rounds})
     if n_repeats < repeats:
         cautions.append(f"the {repeats} repeats divide the images in only {n_repeats} way(s)")
@@ -100,11 +117,20 @@ def plan_experiment(
     settings = {
         "data": data, "protocol": protocol, "test": test, "shots": shots, "folds": folds,
         "repeats": repeats, "seed": seed, "group": group, "keep_duplicates": keep_duplicates,
-        "skip_broken": skip_broken, **layout,
+        "unknown_classes": unknown_classes, "skip_broken": skip_broken, **layout,
     }  # fmt: skip
+    if isinstance(negatives, str | os.PathLike):
+        settings["negatives"] = negatives
+        negatives = load_unlabelled(negatives, pool.data.sample_shape, skip_broken=skip_broken)
+    unwanted = negatives.images if isinstance(negatives, Dataset) else negatives
+    if unwanted is not None and len(unwanted) == 0:
+        raise ValueError("there are no negatives: the sequence is empty")
     words = _describe(pool, units, shots, folds, n_repeats)
+    if n_unknown := len(np.unique(labels[rounds[0].strangers])):
+        words += f", {n_unknown} class{'es' * (n_unknown > 1)} held out"
     seconds = time.perf_counter() - start
-    return Experiment(pool.data, rounds, units, words, settings, cautions, seconds)
+    tied = groups if _has_ties(groups) else None
+    return Experiment(pool.data, rounds, units, words, settings, cautions, seconds, tied, unwanted)
 
 
 def _check_counts(**options: tuple[int | None, int]) -> None:
@@ -113,36 +139,29 @@ def _check_counts(**options: tuple[int | None, int]) -> None:
             raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
 
 
-def _groups(data: Dataset, key: str | None) -> np.ndarray:
-    """An image that lacks the key is a group of its own."""
-    values = [metadata.get(key or "group") for metadata in data.metadata]
-    if key is not None and all(value is None for value in values):
-        if key != "folder":
-            known = sorted({name for metadata in data.metadata for name in metadata})
-            raise ValueError(f"no image has a {key!r}; group by {', '.join(['folder', *known])}")
-        values = [getattr(path, "parent", None) for path in data.paths]
-    names = [f"{i}" if value in (None, "") else f"={value}" for i, value in enumerate(values)]
-    return np.unique(names, return_inverse=True)[1]
-
-
 def _has_ties(numbers: np.ndarray) -> bool:
     return len(np.unique(numbers)) < len(numbers)
 
 
-def _crossings(pool: Pool, copies: np.ndarray, groups: np.ndarray, published: bool) -> list[str]:
+def _crossings(
+    pool: Pool, copies: np.ndarray, groups: np.ndarray, roots: list[str | None], published: bool
+) -> list[str]:
+    def name_of(position: int) -> str:
+        return file_names(pool.data.paths, roots)[position]
+
     train, test = (pool.sides or [])[0]
     cautions = []
     if len(copied := test[np.isin(copies[test], copies[train])]):
         original = train[copies[train] == copies[copied[0]]][0]
         cautions.append(
             f"{len(copied):,} test image(s) are copies of training images, such as "
-            f"{name_of(pool.data, copied[0])} of {name_of(pool.data, original)}; they are "
+            f"{name_of(copied[0])} of {name_of(original)}; they are "
             + ("tested, as the protocol says" if published else "left out")
         )
     if len(related := test[np.isin(groups[test], groups[train])]):
         cautions.append(
             f"{len(related):,} test image(s) share a group with training images, such as "
-            f"{name_of(pool.data, related[0])}"
+            f"{name_of(related[0])}"
         )
     return cautions
 

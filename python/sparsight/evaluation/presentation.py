@@ -1,34 +1,31 @@
 """An evaluation as sentences, tables, curves and pictures."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from sparsight._config import get_config
 from sparsight.evaluation.baselines import NAMES
-from sparsight.evaluation.experiment import name_of, source_name
+from sparsight.evaluation.naming import source_name
+from sparsight.evaluation.open_set import ROC_RATES, OpenSet, Rejection
+from sparsight.evaluation.outcome import Outcome
 from sparsight.evaluation.rounds import MISTAKES_SHOWN
 from sparsight.evaluation.scores import Score
 from sparsight.report import Confusion, Curves, Facts, Picture, Pictures, Section, Table
-
-if TYPE_CHECKING:
-    from sparsight.evaluation.results import Evaluation
 
 _RANKS_SHOWN = 10
 _CLASSES_IN_ORDER = 20
 _COVERAGES = np.arange(10, 101, 2)
 
 
-def title(result: "Evaluation") -> str:
+def title(result: Outcome) -> str:
     return f"Evaluation of {source_name(result.experiment.settings.get('data'))}"
 
 
-def headline(result: "Evaluation") -> str:
+def headline(result: Outcome) -> str:
     low, high = result.interval
     return f"Accuracy {result.accuracy:.2%} (95% interval {low:.2%} to {high:.2%})"
 
 
-def summary(result: "Evaluation") -> str:
+def summary(result: Outcome) -> str:
     experiment = result.experiment
     n_rounds = len(experiment.rounds)
     counts = (
@@ -36,16 +33,21 @@ def summary(result: "Evaluation") -> str:
         + f" over {n_rounds} rounds" * (n_rounds > 1)
         + f", after training on {result.n_train:,} images in {len(experiment.labels):,} classes."
     )
-    return f"{counts} Split: {experiment.description}." if experiment.description else counts
+    means = (
+        f" Means over the classes: balanced accuracy {result.balanced_accuracy:.2%}, precision "
+        f"{result.precision:.2%}, F1 {result.f1:.2%}."
+    )
+    return counts + means + f" Split: {experiment.description}." * bool(experiment.description)
 
 
-def sections(result: "Evaluation") -> list[Section]:
+def sections(result: Outcome) -> list[Section]:
     resumed = f"{result.n_resumed} round(s) came from the cache, with the times they took then."
     seconds = {name: f"{value:.2f} s" for name, value in result.seconds.items() if value}
     settings = {name: value for name, value in result.settings.items() if value is not False}
     optional = (*_curves(result), _mistakes(result), _round_table(result))
     return [
         method_table(result),
+        *(_open_set_sections(result.open_set) if result.open_set else ()),
         class_table(result),
         _confusion(result),
         *filter(None, optional),
@@ -55,7 +57,7 @@ def sections(result: "Evaluation") -> list[Section]:
     ]
 
 
-def method_table(result: "Evaluation") -> Table:
+def method_table(result: Outcome) -> Table:
     recipe = result.model.recipe if isinstance(result.model.recipe, str) else "own pipeline"
     scores = {f"sparsight, {recipe}": Score(result.accuracy, result.interval), **result.baselines}
     if result.control:
@@ -76,7 +78,22 @@ def method_table(result: "Evaluation") -> Table:
     return Table("methods", "Beside the baselines", columns, rows, " ".join(filter(None, notes)))
 
 
-def class_table(result: "Evaluation") -> Table:
+def open_set_table(found: OpenSet) -> Table:
+    rows: list[list] = [["Known classes", None, 100 * (1 - found.false_rejects), None]]
+    rows += [
+        [name, own.n_images, 100 * own.false_accepts, own.auroc]
+        for name, own in _unwanted(found).items()
+    ]
+    note = (
+        f"A false-reject rate of {100 * found.rate:g}% was asked for, and "
+        f"{found.false_rejects:.1%} of the known images were rejected."
+    )
+    note += " Any other image that is accepted is a false accept." * (len(rows) > 1)
+    columns = ["Images of", "Count", "Accepted %", "AUROC"]
+    return Table("open-set", "Unknown images", columns, rows, note, digits=3)
+
+
+def class_table(result: Outcome) -> Table:
     scores = result.per_class()
     if many := len(scores) > _CLASSES_IN_ORDER:
         scores.sort(key=lambda own: 2 if own.accuracy is None else own.accuracy)
@@ -86,25 +103,28 @@ def class_table(result: "Evaluation") -> Table:
             own.n_train,
             own.n_test,
             own.n_correct,
-            None if own.accuracy is None else 100 * own.accuracy,
+            _percent(own.accuracy),
             next((f"{label} ({count})" for label, count in own.mistaken_for.items()), ""),
+            _percent(own.precision),
+            _percent(own.f1),
         ]
         for own in scores
     ]
     columns = ["Class", "Train", "Test", "Correct", "Accuracy %", "Most often taken for"]
+    columns += ["Precision %", "F1 %"]
     several = len(result.experiment.rounds) > 1
     note = "Train is the mean of the rounds; Test and Correct are their sums." * several
     return Table("classes", "Classes" + ", weakest first" * many, columns, rows, note)
 
 
-def predictions(result: "Evaluation") -> Table:
+def predictions(result: Outcome) -> Table:
     experiment = result.experiment
     rounds, tested = experiment.rounds, experiment.tested
     labels = experiment.labels
     sizes = [len(each.test) for each in rounds]
     others = zip(NAMES, result.pooled("baselines").T, strict=False)
     columns = {
-        "path": np.array([name_of(experiment.data, position) for position in tested], object),
+        "path": np.array(experiment.names, object)[tested],
         "label": labels[experiment.classes[tested]],
         "prediction": result.predictions,
         "correct": result.right.astype(int),
@@ -114,11 +134,30 @@ def predictions(result: "Evaluation") -> Table:
         "fold": np.repeat([each.fold for each in rounds], sizes),
         **{name.lower().replace(" ", "_"): labels[answers] for name, answers in others},
     }
+    if result.open_set:
+        columns["familiarity"] = result.pooled("familiarity").round(4)
+        columns["rejected"] = result.pooled("rejected").astype(int)
     rows = list(zip(*(column.tolist() for column in columns.values()), strict=True))
     return Table("predictions", "Predictions", list(columns), rows)
 
 
-def _confusion(result: "Evaluation") -> Confusion:
+def _percent(share: float | None) -> float | None:
+    return None if share is None else 100 * share
+
+
+def _unwanted(found: OpenSet) -> dict[str, Rejection]:
+    kinds = {"Classes held out": found.strangers, "Negatives": found.negatives}
+    return {name: own for name, own in kinds.items() if own is not None}
+
+
+def _open_set_sections(found: OpenSet) -> list[Section]:
+    lines = {name: [100 * share for share in own.roc] for name, own in _unwanted(found).items()}
+    axes = "False accepts %", "Known images accepted %", (100 * ROC_RATES).round(1).tolist()
+    note = "As the threshold on familiarity falls. With several rounds, the mean of their curves."
+    return [open_set_table(found), *[Curves("roc", "ROC curve", *axes, lines, note)] * bool(lines)]
+
+
+def _confusion(result: Outcome) -> Confusion:
     experiment = result.experiment
     counts = np.zeros((len(experiment.labels),) * 2, int)
     np.add.at(counts, (experiment.classes[experiment.tested], result.pooled("answers")), 1)
@@ -126,7 +165,7 @@ def _confusion(result: "Evaluation") -> Confusion:
     return Confusion("confusion", "Confusion matrix", experiment.labels.tolist(), counts, note)
 
 
-def _curves(result: "Evaluation") -> list[Curves]:
+def _curves(result: Outcome) -> list[Curves]:
     curves = []
     if result.learning_curve:
         line = {"Accuracy": [100 * own.accuracy for own in result.learning_curve.values()]}
@@ -150,13 +189,13 @@ def _curves(result: "Evaluation") -> list[Curves]:
     return curves
 
 
-def _mistakes(result: "Evaluation") -> Pictures | None:
+def _mistakes(result: Outcome) -> Pictures | None:
     experiment = result.experiment
     data, labels = experiment.data, experiment.labels
 
     def picture(position: int, *lines: str) -> Picture:
         image = data.images[position]
-        heading, name = str(data.labels[position]), name_of(data, position)
+        heading, name = str(data.labels[position]), experiment.names[position]
         return Picture(image if image.ndim > 1 else None, heading, lines, name)
 
     candidates = [
@@ -181,7 +220,7 @@ def _mistakes(result: "Evaluation") -> Pictures | None:
     return Pictures("Worst mistakes", list(rows.values()), note) if rows else None
 
 
-def _round_table(result: "Evaluation") -> Table | None:
+def _round_table(result: Outcome) -> Table | None:
     keys = "repeat", "fold", "n_train", "n_test"
     rows = [
         [*(own[key] for key in keys), 100 * own["accuracy"], own["choice"]]

@@ -3,20 +3,19 @@
 import os
 import warnings
 from collections.abc import Callable
-from functools import cache, partial
 
 import numpy as np
 from sklearn.base import clone
 
 from sparsight._warnings import each_warning_once
 from sparsight.evaluation.cache import Cache, fingerprint
-from sparsight.evaluation.duplicates import digests
 from sparsight.evaluation.experiment import Experiment, Round
-from sparsight.evaluation.rounds import Findings, Mapper, Runner
-from sparsight.evaluation.sharing import SharedFeatures
+from sparsight.evaluation.rounds import Findings, Mapper, Runner, Samples
 from sparsight.features._images import Images
-from sparsight.recognizer import Recognizer
-from sparsight.recognizer.storage import backbone_digests
+from sparsight.model.copies import digests
+from sparsight.model.store import network_digests
+from sparsight.recognizer import FeatureStore, Recognizer
+from sparsight.recognizer.fitting import build_stages
 
 
 class CachedRounds:
@@ -26,27 +25,45 @@ class CachedRounds:
         self,
         model: Recognizer,
         experiment: Experiment,
+        background: Images | None,
         folder: str | os.PathLike[str] | None,
         reused: bool,
         mapper: Mapper,
     ):
-        images, named = experiment.data.images, isinstance(model.recipe, str)
+        named = isinstance(model.recipe, str)
         self.resumed = 0
         self._cache = Cache(folder if named else None)
-        pipeline = model._build() if named else None
-        backbones = backbone_digests(pipeline) if pipeline else []
-        share = None
-        if pipeline and (reused or (backbones and mapper is map)) and _are_uniform(images):
-            share = cache(
-                partial(SharedFeatures.of, model._threaded(pipeline), images, self._cache)
-            )
-        self._runner = Runner(model, experiment, share, mapper)
+        stages = build_stages(model.get_params(deep=False)) if named else None
+        networks = network_digests(stages and stages.fixed_steps)
+        # A cluster's workers compute their own features.
+        shared = named and mapper is map and (reused or bool(networks))
+
+        def stored(images: Images) -> Samples:
+            return FeatureStore(images, self._cache) if shared and _are_uniform(images) else images
+
+        images, negatives = experiment.data.images, experiment.negatives
+        self._runner = Runner(
+            model,
+            experiment,
+            stored(images),
+            None if negatives is None else stored(negatives),
+            background,
+            mapper,
+        )
         self._key = self._cache.folder and fingerprint(
-            clone(model).set_params(n_threads=None), backbones, digests(images), experiment.classes
+            clone(model).set_params(n_threads=None),
+            networks,
+            [None if own is None else digests(own) for own in (images, negatives, background)],
+            experiment.classes,
+            experiment.groups,
         )
 
     def run(
-        self, each: Round, baselines: bool = False, progress: Callable[[int], object] | None = None
+        self,
+        each: Round,
+        baselines: bool = False,
+        rate: float | None = None,
+        progress: Callable[[int], object] | None = None,
     ) -> Findings:
         report = progress or (lambda count: None)
         computed = False
@@ -55,13 +72,14 @@ class CachedRounds:
             nonlocal computed
             computed = True
             with warnings.catch_warnings(record=True) as caught, each_warning_once():
-                found = self._runner.run(each, baselines, report)
+                found = self._runner.run(each, baselines, rate, report)
             return found | {"warnings": np.array([str(own.message) for own in caught], str)}
 
-        found = self._cache.get(compute, self._key, each.train, each.test, baselines)
+        sides = each.train, each.test, each.strangers
+        found = self._cache.get(compute, self._key, *sides, baselines, rate)
         if not computed:
             self.resumed += 1
-            report(len(each.train) + len(each.test))
+            report(self._runner.experiment.steps_of(each))
         for message in found["warnings"].tolist():
             warnings.warn(message, stacklevel=2)
         return found

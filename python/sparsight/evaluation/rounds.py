@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,14 @@ from sklearn.utils import gen_batches
 from sparsight.classifiers.base import ResidualClassifier, SparseClassifier
 from sparsight.evaluation.baselines import Baselines
 from sparsight.evaluation.experiment import Experiment, Round
-from sparsight.evaluation.sharing import SharedFeatures
-from sparsight.features._images import Images
-from sparsight.recognizer import Recognizer
-from sparsight.recognizer.explanation import image_weights
-from sparsight.recognizer.gallery import Gallery
-from sparsight.recognizer.stages import take
+from sparsight.features._images import Images, take
+from sparsight.model.explanation import image_weights
+from sparsight.recognizer import FeatureStore, Recognizer
 
 Findings = dict[str, np.ndarray]
 # Like the built-in map, which it is unless a cluster does the work.
 Mapper = Callable[[Callable[[Any], Findings], Iterable[Any]], Iterator[Findings]]
+Samples = Images | FeatureStore
 
 MISTAKES_SHOWN = 12
 _SOURCES_SHOWN = 3
@@ -31,26 +28,32 @@ _BATCH = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Examiner:
+class FittedRound:
     """Everything that a round fitted. It is never shown a test image's label."""
 
-    gallery: Gallery
-    describe: Callable[[Any], np.ndarray]  # from queries to the classifier's input
+    model: Recognizer
     baselines: Baselines | None = None
 
-    def __call__(self, queries: Any) -> Findings:
-        start = time.perf_counter()
-        features, classifier = self.describe(queries), self.gallery.classifier
-        if isinstance(classifier, ResidualClassifier):
-            residuals = classifier.class_residuals(features)
+    def __call__(self, queries: Samples) -> Findings:
+        start, classifier = time.perf_counter(), self.model.pipeline_[-1]
+        if self.model.false_reject is not None:
+            assessed = vars(self.model.assess(queries))
+            found = {name: assessed[name] for name in ("residuals", "familiarity", "rejected")}
+            features = assessed["features"]
+        elif isinstance(classifier, ResidualClassifier):
+            features = self.model.transform(queries)
+            found = {"residuals": classifier.class_residuals(features)}
         else:
-            residuals = 1.0 * (classifier.predict(features)[:, None] != classifier.classes_)
+            features = self.model.transform(queries)
+            found = {
+                "residuals": 1.0 * (classifier.predict(features)[:, None] != classifier.classes_)
+            }
         middle = time.perf_counter()
         others = np.empty((len(features), 0), int)
         if self.baselines is not None:
             others = self.baselines.predict(features)
         seconds = np.array([middle - start, time.perf_counter() - middle])
-        return {"residuals": residuals, "baselines": others, "seconds": seconds}
+        return found | {"baselines": others, "seconds": seconds}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,49 +62,67 @@ class Runner:
 
     model: Recognizer
     experiment: Experiment
-    share: Callable[[], SharedFeatures] | None
+    images: Samples  # the experiment's, or a store of them
+    negatives: Samples | None = None
+    background: Images | None = None
     mapper: Mapper = map
 
-    def run(self, each: Round, baselines: bool, progress: Callable[[int], object]) -> Findings:
-        start = time.perf_counter()
-        examiner, choice = self.fit(each.train)
+    def run(
+        self, each: Round, baselines: bool, rate: float | None, progress: Callable[[int], object]
+    ) -> Findings:
+        """With a false-reject `rate`, also see which images are rejected."""
+        start, classes, groups = (
+            time.perf_counter(),
+            self.experiment.classes,
+            self.experiment.groups,
+        )
+        model = clone(self.model).set_params(false_reject=rate, unknown=-1)
+        model.fit(
+            _select(self.images, each.train),
+            classes[each.train],
+            groups=None if groups is None else groups[each.train],
+            background=self.background,
+        )
         progress(len(each.train))
-        fitted = time.perf_counter()
-        if baselines:
-            examiner = replace(examiner, baselines=Baselines(examiner.gallery))
-        seconds = np.array([fitted - start, 0, time.perf_counter() - fitted])
-        known, truths = examiner.gallery.classifier.classes_, self.experiment.classes
-        batches = [each.test[batch] for batch in gen_batches(len(each.test), _BATCH)]
-        results = self.mapper(examiner, map(self._queries, batches))
-        parts = []
-        for batch, found in zip(batches, results, strict=True):
-            parts.append(_rank(found["residuals"], known, truths[batch]))
-            parts[-1]["baselines"] = found["baselines"]
-            seconds[1:] += found["seconds"]
-            progress(len(batch))
-        findings = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        worst = _worst_mistakes(findings, truths[each.test])
-        features = examiner.describe(self._queries(each.test[worst])) if len(worst) else None
-        sources, weights = _sources(examiner.gallery, features, findings["answers"][worst])
+        middle = time.perf_counter()
+        fitted = FittedRound(model, Baselines(model.model_.fitted) if baselines else None)
+        seconds = np.array([middle - start, 0, time.perf_counter() - middle])
+
+        def test(fitted: FittedRound, images: Samples, positions: np.ndarray) -> Findings:
+            batches = [positions[batch] for batch in gen_batches(len(positions), _BATCH)]
+            results = self.mapper(fitted, (_select(images, batch) for batch in batches))
+            parts = []
+            for batch, found in zip(batches, results, strict=True):
+                seconds[1:] += found.pop("seconds")
+                residuals = found.pop("residuals")
+                if positions is each.test:
+                    found |= _rank(residuals, model.classes_, classes[batch])
+                parts.append(found)
+                progress(len(batch))
+            return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+        findings = test(fitted, self.images, each.test)
+        unwanted = {"strangers": (self.images, each.strangers)}
+        if self.negatives is not None:
+            unwanted["negatives"] = self.negatives, np.arange(len(self.negatives))
+        for kind, (images, positions) in unwanted.items():
+            if rate is not None and len(positions):
+                found = test(replace(fitted, baselines=None), images, positions)
+                findings |= {f"{kind}_{name}": found[name] for name in ("familiarity", "rejected")}
+        worst = _worst_mistakes(findings, classes[each.test])
+        queries = _select(self.images, each.test[worst]) if len(worst) else None
+        sources, weights = _sources(model, queries, findings["answers"][worst])
         return findings | {
             "worst": worst,
             "sources": each.train[sources],
             "weights": weights,
-            "choice": np.array(choice),
+            "choice": np.array(model.choice_),
             "seconds": seconds,
         }
 
-    def fit(self, train: np.ndarray) -> tuple[Examiner, str]:
-        """What the images at these positions teach, and the recipe in words."""
-        classes = self.experiment.classes[train]
-        if self.share is None:
-            model = clone(self.model).fit(take(self.experiment.data.images, train), classes)
-            return Examiner(model._gallery, model._features), model.choice_
-        gallery = self.share().fit(train, classes)
-        return Examiner(gallery, partial(self.share().describe, gallery)), str(self.model.recipe)
 
-    def _queries(self, positions: np.ndarray) -> Images:
-        return take(self.experiment.data.images, positions) if self.share is None else positions
+def _select(images: Samples, positions: np.ndarray) -> Samples:
+    return images.select(positions) if isinstance(images, FeatureStore) else take(images, positions)
 
 
 def _worst_mistakes(findings: Findings, truths: np.ndarray) -> np.ndarray:
@@ -124,11 +145,12 @@ def _rank(residuals: np.ndarray, known: np.ndarray, truths: np.ndarray) -> Findi
 
 
 def _sources(
-    gallery: Gallery, features: np.ndarray | None, answers: np.ndarray
+    model: Recognizer, queries: Samples | None, answers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The training images of each answer's class that weigh most in its code, and their weights."""
-    weights = np.zeros((len(answers), len(gallery.labels)))
-    if features is not None and isinstance(gallery.classifier, SparseClassifier):
-        weights = image_weights(gallery, features) * (gallery.labels == answers[:, None])
+    weights = np.zeros((len(answers), len(model.labels_)))
+    if queries is not None and isinstance(model.pipeline_[-1], SparseClassifier):
+        weights = image_weights(model.model_.fitted, model.transform(queries))
+        weights *= model.labels_ == answers[:, None]
     heaviest = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :_SOURCES_SHOWN]
     return heaviest, np.take_along_axis(weights, heaviest, axis=1)

@@ -12,10 +12,13 @@ from sparsight._warnings import each_warning_once
 from sparsight.datasets.splits import draw
 from sparsight.evaluation.controls import background_control
 from sparsight.evaluation.experiment import Experiment
+from sparsight.evaluation.open_set import DEFAULT_RATE, OpenSet
 from sparsight.evaluation.results import Evaluation
 from sparsight.evaluation.resuming import CachedRounds
 from sparsight.evaluation.rounds import Mapper
 from sparsight.evaluation.scores import Score, score
+from sparsight.features._images import Images
+from sparsight.model.copies import digests
 from sparsight.recognizer import Recognizer
 
 _CURVE_SHOTS = (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000)
@@ -27,11 +30,15 @@ def evaluate(
     *,
     baselines: bool = True,
     learning_curve: bool = False,
+    background: Images | None = None,
     cache: str | os.PathLike[str] | None = None,
     progress: Callable[[int], object] | None = None,
     mapper: Mapper = map,
 ) -> Evaluation:
     """Fit a copy of `model` in each round of `experiment`, and test it.
+
+    If the model has a `false_reject` rate, or the experiment has classes held out or negatives,
+    rejections are measured too, by default at a rate of 5%.
 
     Parameters
     ----------
@@ -40,6 +47,8 @@ def evaluate(
         that sees only the images' borders.
     learning_curve : bool
         Also run every round with 1, 2, 5, 10... training images of each class.
+    background : ndarray or list of ndarray, optional
+        Examples of no class for every round to learn, as in `Recognizer.fit`.
     cache : path, optional
         A folder for finished rounds and deep features, from which an interrupted run resumes.
         Only named recipes use it, since a pipeline's own code could change unseen.
@@ -48,13 +57,15 @@ def evaluate(
     mapper : callable
         Stands in for `map` in labelling batches of test images, such as a cluster's.
     """
-    if model.false_reject is not None:
-        raise ValueError("evaluate scores an answer for every image; leave false_reject unset")
-    # A cluster's workers compute their own features.
-    reused = mapper is map and (learning_curve or len(experiment.rounds) > 1)
-    rounds = CachedRounds(model, experiment, cache, reused, mapper)
+    negatives, rate = experiment.negatives, model.false_reject
+    if rate is None and experiment.is_open:
+        rate = DEFAULT_RATE
+    if background is not None and negatives is not None:
+        _refuse_learnt_negatives(negatives, background)
+    reused = learning_curve or len(experiment.rounds) > 1
+    rounds = CachedRounds(model, experiment, background, cache, reused, mapper)
     with each_warning_once():
-        findings = [rounds.run(each, baselines, progress) for each in experiment.rounds]
+        findings = [rounds.run(each, baselines, rate, progress) for each in experiment.rounds]
         resumed, start = rounds.resumed, time.perf_counter()
         curve = _learning_curve(experiment, rounds) if learning_curve else {}
     middle = time.perf_counter()
@@ -80,7 +91,16 @@ def evaluate(
         experiment.cautions + cautions,
         seconds,
         resumed,
+        None if rate is None else OpenSet.of(rate, findings),
     )
+
+
+def _refuse_learnt_negatives(negatives: Images, background: Images) -> None:
+    if count := np.isin(digests(negatives), digests(background)).sum():
+        raise ValueError(
+            f"{count:,} of the negatives are background images too, which the model learns; keep "
+            "the two sets apart"
+        )
 
 
 def _learning_curve(experiment: Experiment, rounds: CachedRounds) -> dict[int, Score]:

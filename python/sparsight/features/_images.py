@@ -33,6 +33,10 @@ class ImageTransformer(TransformerMixin, BaseEstimator):
         """Do nothing: there is nothing to learn."""
         return self
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Do nothing: images and maps are no tables. It lets a pipeline set its other steps."""
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
@@ -53,6 +57,22 @@ def check_images(
     NaN and infinity more cheaply itself passes ``finite=False``, and calls again to name the
     culprit.
     """
+    read = read_batch(images, n_threads)
+    checked: Images
+    if isinstance(read, np.ndarray):
+        stored = _stored_type({read.dtype})
+        _require_room([read], stored)
+        checked = _store(read, stored)
+    else:
+        checked = _join(read)
+    if finite and not _are_finite(checked, n_threads):
+        for position, image in enumerate(checked):
+            require_finite(image, f"image {position}")
+    return checked
+
+
+def read_batch(images: ImagesLike, n_threads: int | None = None) -> Images:
+    """The first half of `check_images`: shapes are checked, but each image keeps its own type."""
     if isinstance(images, str | os.PathLike):
         raise ValueError(
             f"expected several images, got the one path {os.fspath(images)!r}; put a file in a "
@@ -62,18 +82,9 @@ def check_images(
         images = np.asarray(images)
     if not isinstance(images, Iterable):
         raise ValueError(f"images must be an array or a sequence, got {type(images).__name__}")
-    checked: Images
     if isinstance(images, np.ndarray) and not (images.ndim == 1 and images.dtype.kind in "OU"):
-        checked = _check_array(images, "images", stacked=True)
-        stored = _stored_type({checked.dtype})
-        _require_room([checked], stored)
-        checked = _store(checked, stored)
-    else:
-        checked = _check_sequence(list(images), n_threads)
-    if finite and not _are_finite(checked, n_threads):
-        for position, image in enumerate(checked):
-            require_finite(image, f"image {position}")
-    return checked
+        return _check_array(images, "images", stacked=True)
+    return _read_each(list(images), n_threads)
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -118,6 +129,23 @@ def map_stacks(function: Callable[[np.ndarray], np.ndarray], images: Images) -> 
     return stack_if_alike([results[position] for position in range(len(images))])
 
 
+def take(images: Images, positions: np.ndarray) -> Images:
+    """The images at these positions."""
+    if isinstance(images, np.ndarray):
+        return images[positions]
+    return stack_if_alike([images[position] for position in positions])
+
+
+def concatenate(parts: list[Images]) -> Images:
+    """One run of images after another: an array if all have one shape, and otherwise a list."""
+    parts = [part for part in parts if len(part)] or parts[:1]
+    if len(parts) == 1:
+        return parts[0]
+    if all(isinstance(part, np.ndarray) and part[0].shape == parts[0][0].shape for part in parts):
+        return np.concatenate(parts)
+    return [item for part in parts for item in part]
+
+
 def cached_blocks(stack: np.ndarray) -> Iterator[slice]:
     """Runs of samples few enough to stay in cache through several of NumPy's passes."""
     step = max(_CACHED_VALUES // max(math.prod(stack.shape[1:]), 1), 1)
@@ -149,17 +177,20 @@ def _is_side(side: object) -> TypeGuard[int]:
     return isinstance(side, (int, np.integer)) and 1 <= int(side) <= MAX_SIDE
 
 
-def _check_sequence(sources: list[Any], n_threads: int | None) -> Images:
+def _read_each(sources: list[Any], n_threads: int | None) -> list[np.ndarray]:
     if not sources:
         raise ValueError("there are no images: the sequence is empty")
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     files = iter(read_images(paths, n_threads=n_threads) if paths else ())
-    arrays = [
+    return [
         next(files)
         if isinstance(source, str | os.PathLike)
         else _check_array(source, f"image {position}", stacked=False)
         for position, source in enumerate(sources)
     ]
+
+
+def _join(arrays: list[np.ndarray]) -> Images:
     if any(array.dtype.type is np.uint16 for array in arrays):
         arrays = [array * np.uint16(257) if array.dtype == np.uint8 else array for array in arrays]
     if any(array.ndim == 3 for array in arrays):

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -13,14 +13,17 @@ from sparsight.features.pca import PCA
 
 # The scatter within classes is estimated in this many principal components.
 _SPAN = 400
+# Few random directions measure a length badly, so they count by their share to this power.
+_FADE = 4
 
 
-class Discriminant(TransformerMixin, BaseEstimator):
+class Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Whiten the scatter within classes, and keep the directions that then vary most.
 
     The first directions are those of regularised linear discriminant analysis. Unlike it, this goes
     on past the number of classes, so that strangers and classes added later remain distinct. If the
     samples span too few directions, seeded random ones stand for everything outside their span.
+    Their weight fades as the span grows, so that no one number of samples makes a sudden change.
 
     Parameters
     ----------
@@ -48,7 +51,7 @@ class Discriminant(TransformerMixin, BaseEstimator):
         if not isinstance(self.shrinkage, numbers.Real) or not 0 < float(self.shrinkage) < np.inf:
             raise ValueError(f"shrinkage must be a positive number, got {self.shrinkage!r}")
         samples, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
-        pca = PCA(max(_SPAN, self.n_components))
+        pca = PCA(max(_SPAN, self.n_components)).set_output(transform="default")
         points = pca.fit_transform(samples).astype(np.float64)
         classes = np.unique(labels, return_inverse=True)[1]
         sums = np.zeros((classes.max() + 1, points.shape[1]))
@@ -62,8 +65,10 @@ class Discriminant(TransformerMixin, BaseEstimator):
         whitened = points @ whitener
         leading = np.linalg.eigh(whitened.T @ whitened)[1][:, ::-1][:, : self.n_components]
         directions = (whitener @ leading).T.astype(samples.dtype) @ pca.components_
-        n_missing = min(self.n_components, samples.shape[1]) - len(directions)
-        self.components_: np.ndarray = np.vstack([directions, _outside(pca.components_, n_missing)])
+        n_components = min(self.n_components, samples.shape[1])
+        n_missing = n_components - len(directions)
+        outside = _outside(pca.components_, n_missing) * (n_missing / n_components) ** (_FADE / 2)
+        self.components_: np.ndarray = np.vstack([directions, outside], dtype=samples.dtype)
         self.mean_: np.ndarray = pca.mean_
         return self
 
@@ -72,6 +77,10 @@ class Discriminant(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         samples = validate_data(self, X, reset=False, dtype=[np.float64, np.float32])
         return (samples - self.mean_) @ self.components_.T
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -86,7 +86,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             energies, axes = _exact_axes(centred, wanted if by_count else None, wanted * total)
         _, axes = svd_flip(None, np.ascontiguousarray(axes), u_based_decision=False)
         self.components_: np.ndarray = axes
-        self.n_components_ = self._n_features_out = len(energies)
+        self.n_components_ = len(energies)
         self.explained_variance_ = energies * unit**2 / (len(samples) - 1)
         self.explained_variance_ratio_: np.ndarray = energies / total
         floor = self.shrinkage * total / min(len(samples) - 1, samples.shape[1])
@@ -102,6 +102,10 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self.whiten:
             coordinates /= self.scale_
         return coordinates
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
     def _vectors(self, X: Any, **checks: Any) -> np.ndarray:
         if isinstance(X, list) and len({np.shape(sample) for sample in X}) > 1:

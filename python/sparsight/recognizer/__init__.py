@@ -1,7 +1,19 @@
 """The classifier over images, and its recipes."""
 
-from sparsight.recognizer.explanation import Contribution, Explanation
-from sparsight.recognizer.recipes import RECIPES, Recipe, build_recipe
+from sparsight.model.explanation import Contribution, Explanation
+from sparsight.model.store import FeatureStore
+from sparsight.recipes import RECIPES, Recipe, build_recipe
+from sparsight.recognizer.answers import Assessment
 from sparsight.recognizer.recognizer import Recognizer, load
 
-__all__ = ["RECIPES", "Contribution", "Explanation", "Recipe", "Recognizer", "build_recipe", "load"]
+__all__ = [
+    "RECIPES",
+    "Assessment",
+    "Contribution",
+    "Explanation",
+    "FeatureStore",
+    "Recipe",
+    "Recognizer",
+    "build_recipe",
+    "load",
+]

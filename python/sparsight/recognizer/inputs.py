@@ -1,82 +1,138 @@
-"""Checking the images, labels and paths that a `Recognizer` is given."""
+"""Checking the labels, paths and groups that come with a `Recognizer`'s images."""
 
 import numbers
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
+from sparsight._paths import PathLike, absolute, root_of
 from sparsight.classifiers.base import check_labels
-from sparsight.datasets.images import PathLike
-from sparsight.features._images import Images, ImagesLike, check_images, map_stacks
-from sparsight.features.intensity import to_grey
-from sparsight.recognizer.vectors import are_vectors
+from sparsight.features._images import Images
+from sparsight.model.gallery import Examples, Gallery
+from sparsight.model.model import Model
 
 
-def check_batch(X: ImagesLike, n_threads: int | None) -> Images:
-    """`check_images`, which also refuses no images, and one that is not in a list."""
-    if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4 and min(X.shape[:2]) >= 8:
-        raise ValueError(
-            f"an array of shape {X.shape} looks like one image with {X.shape[2]} channel(s); "
-            "put a single image in a list, and pass images this narrow as a list too"
-        )
-    images = check_images(X, n_threads=n_threads)
-    if len(images) == 0:
-        raise ValueError("there are no images: the array is empty")
-    return images
-
-
-def check_examples(
-    X: ImagesLike,
-    y: ArrayLike,
-    paths: Sequence[Any] | None,
-    check: Callable[[Any], Images],
-) -> tuple[Images, np.ndarray, list[str | None]]:
-    """The images, their labels, and the absolute paths of those that have one."""
+def read_labels(y: ArrayLike | None) -> np.ndarray:
+    if y is None:
+        raise ValueError("Recognizer requires y to be passed, but the target y is None")
     labels = column_or_1d(y, warn=True).copy()
     check_labels(labels)
-    sources = list(X) if isinstance(X, Iterator) else X
-    images = check(sources)
-    if are_vectors(images) and len(labels) == 1 < len(images):
+    return labels
+
+
+def gather(
+    sources: Any,
+    images: Images,
+    labels: np.ndarray,
+    paths: Sequence[Any] | None,
+    groups: Iterable[Any] | None,
+    root: PathLike | None,
+) -> Examples:
+    """Examples of the checked `images`, which the user gave as `sources`."""
+    are_vectors = images[0].ndim == 1
+    if are_vectors and len(labels) == 1 < len(images):
         raise ValueError(
             f"there are {len(images):,} rows but one label; put a single image in a list"
         )
-    if paths is None and are_vectors(images):
-        paths = [None] * len(images)
-    names = [
-        os.path.abspath(source) if isinstance(source, str | os.PathLike) else None  # noqa: PTH100
-        for source in (sources if paths is None else paths)
-    ]
-    for kind, given in (("labels", labels), ("paths", names)):
+    if paths is None:
+        paths = [None] * len(images) if are_vectors else sources
+    files = [absolute(path) if isinstance(path, str | os.PathLike) else None for path in paths]
+    members = [None] * len(images) if groups is None else list(groups)
+    for kind, given in (("labels", labels), ("paths", files), ("groups", members)):
         if len(images) != len(given):
             raise ValueError(f"there are {len(images):,} images but {len(given):,} {kind}")
-    return images, labels, names
+    return Examples(images, labels, files, members, None if root is None else root_of(root))
 
 
-def find(images: Iterable[int | PathLike], known: list[str | None]) -> np.ndarray:
-    """A mask over the `known` paths, of images that are given by path or by position."""
-    found = np.zeros(len(known), bool)
-    paths = np.array(known, object)
-    for image in images:
+def require_like(labels: np.ndarray, known: np.ndarray) -> None:
+    if isinstance(labels[0], str) != isinstance(known[0], str):
+        raise ValueError(
+            f"labels must be all text or all numbers, but the model has {known.item(0)!r} and is "
+            f"given {labels.item(0)!r}"
+        )
+
+
+def require_no_contradiction(model: Model, examples: Examples) -> None:
+    """Refuse to learn a known file a second time, under another label."""
+    gallery, files = model.gallery, _Files(model.gallery)
+    for number, (path, label) in enumerate(zip(examples.paths, examples.labels, strict=True)):
+        for position in files.find(path) if path else ():
+            if gallery.labels[position] == label:
+                continue
+            # A loaded model knows only how a path ends, as that of another file may too.
+            if gallery.paths[position] != path:
+                prepared = model.stages.prepare_images(examples.images[number : number + 1])[0]
+                if not _are_close(prepared, gallery.prepared[position]):
+                    continue
+            raise ValueError(
+                f"the model has {path} already, as {gallery.labels.item(position)!r}; to make it "
+                f"{examples.labels.item(number)!r}, use relabel"
+            )
+
+
+def find(gallery: Gallery, images: Iterable[int | PathLike] | PathLike) -> list[list[int]]:
+    """The positions of each image that is given by its path or its position."""
+    files, found = _Files(gallery), []
+    for image in [images] if isinstance(images, str | os.PathLike) else images:
         if isinstance(image, str | os.PathLike):
-            matches = paths == os.path.abspath(image)  # noqa: PTH100
+            found.append(files.find(absolute(image)))
         elif isinstance(image, numbers.Integral) and not isinstance(image, bool):
-            matches = np.arange(len(found)) == image
+            found.append([int(image)] if 0 <= int(image) < len(gallery) else [])
         else:
             raise ValueError(f"images must be paths or positions, got {type(image).__name__}")
-        if not matches.any():
+        if not found[-1]:
             raise ValueError(f"the model has no image {image}")
-        found |= matches
+        first, *others = (gallery.prepared[position] for position in found[-1])
+        if not all(_are_close(first, other) for other in others):
+            raise ValueError(
+                f"{len(found[-1])} different images are called {image}; give the position of the "
+                f"one that is meant: {', '.join(map(str, found[-1]))}"
+            )
     return found
 
 
-def recolour(images: Images, colour: bool) -> Images:
-    """In colour or in grey."""
-    if (images[0].ndim == 3) == colour:
-        return images
-    if colour:
-        return map_stacks(lambda stack: np.stack([stack] * 3, axis=-1), images)
-    return map_stacks(to_grey, images)
+def find_ids(gallery: Gallery, ids: Iterable[int]) -> list[int]:
+    """The positions of the images with these ids."""
+    positions = {own: position for position, own in enumerate(gallery.ids.tolist())}
+    try:
+        return [positions[own] for own in ids]
+    except KeyError as error:
+        raise ValueError(f"the model has no image with the id {error.args[0]}") from None
+
+
+def change_labels(gallery: Gallery, images: Iterable[int | PathLike], y: ArrayLike) -> np.ndarray:
+    """All the gallery's labels, once these images have new ones."""
+    found, labels = find(gallery, images), read_labels(np.atleast_1d(y))
+    if len(found) != len(labels):
+        raise ValueError(f"there are {len(found):,} images but {len(labels):,} labels")
+    require_like(labels, gallery.labels)
+    changed = gallery.labels.astype(np.result_type(gallery.labels, labels))
+    for positions, label in zip(found, labels, strict=True):
+        changed[positions] = label
+    return changed
+
+
+class _Files:
+    """Finds a gallery's images by their paths."""
+
+    def __init__(self, gallery: Gallery):
+        self._positions: dict[str | None, list[int]] = {}
+        for position, path in enumerate(gallery.paths):
+            self._positions.setdefault(path, []).append(position)
+
+    def find(self, path: str) -> list[int]:
+        """Those at this absolute path, or else those whose relative path is its longest ending."""
+        parts = PurePath(path).parts
+        endings = (path, *("/".join(parts[start:]) for start in range(1, len(parts))))
+        return next(filter(None, map(self._positions.get, endings)), [])
+
+
+def _are_close(first: np.ndarray, second: np.ndarray) -> bool:
+    if first.shape != second.shape:
+        return False
+    return np.allclose(first, second, rtol=0, atol=1e-3 * np.abs(second).max())

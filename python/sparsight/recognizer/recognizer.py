@@ -1,36 +1,46 @@
 """A scikit-learn classifier that takes images."""
 
-import numbers
-import os
-import threading
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
+from sparsight._paths import PathLike
 from sparsight.classifiers.base import ResidualClassifier
-from sparsight.datasets.images import PathLike
-from sparsight.features._images import Images, ImagesLike
-from sparsight.recognizer import archive, auto, inputs, storage
-from sparsight.recognizer.calibration import Calibration, familiarity
-from sparsight.recognizer.explanation import Explanation, take_apart
-from sparsight.recognizer.gallery import Gallery
-from sparsight.recognizer.recipes import AUTO, build_recipe, check_recipe
-from sparsight.recognizer.stages import set_threads, take
-from sparsight.recognizer.vectors import as_vectors
+from sparsight.features._images import ImagesLike
+from sparsight.model.explanation import Explanation, take_apart
+from sparsight.model.files import interpreting, read_model, write_model
+from sparsight.model.form import Form
+from sparsight.model.model import Model
+from sparsight.model.store import FeatureStore
+from sparsight.recipes import AUTO
+from sparsight.recognizer import inputs
+from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
+from sparsight.recognizer.attributes import FittedAttributes
+from sparsight.recognizer.fitting import build_stages, fit_model, set_threads
+from sparsight.recognizer.queries import Queries
 
-_OPTIONS = ("dimensions", "backbone", "block", "weights")
-# Threads that reach a new model together wait for one calibration.
-_calibrating = threading.Lock()
+Samples = ImagesLike | FeatureStore
 
 
-class Recognizer(ClassifierMixin, BaseEstimator):
+class Recognizer(
+    FittedAttributes,
+    ClassNamePrefixFeaturesOutMixin,
+    ClassifierMixin,
+    TransformerMixin,
+    BaseEstimator,
+):
     """Recognise images from labelled examples.
 
     Images are an array (n, h, w) or (n, h, w, 3), or a sequence of arrays or paths whose sizes may
@@ -49,22 +59,29 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         For recipes with a projection: how many components to keep, or for PCA a share of variance.
     backbone, block, weights : optional
         For recipes with deep features, as in `sparsight.features.DeepFeatures`.
+    options : dict, optional
+        Any other options of a named recipe, such as ``{"penalty": 0.2}``.
     n_threads : int, optional
         For decoding, and for every step that has the option.
 
     Attributes
     ----------
+    model_ : Model
+        All that was learnt, as one value that is replaced whole. The others are views of it.
     classes_ : ndarray of shape (n_classes,)
     pipeline_ : Pipeline
         The fitted steps.
     choice_ : str
         The recipe in words; for "auto", what it chose and how that did on held-out images.
-    labels_, paths_
-        Of the training images. A path is None for an image that came as an array.
+    labels_, ids_, paths_
+        Of the training images. An id stays with its image whatever is added or removed. A path is
+        None for an image that came as an array, and in a loaded model starts at the data's root.
     colour_ : bool
         Whether any training image had colour.
     sample_shape_ : tuple of int
         (d,) for feature vectors, (h, w) for training images of one size, and otherwise empty.
+    n_features_in_, feature_names_in_
+        For feature vectors, as in scikit-learn.
     """
 
     def __init__(
@@ -77,6 +94,7 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         backbone: str | None = None,
         block: int | None = None,
         weights: PathLike | None = None,
+        options: Mapping[str, Any] | None = None,
         n_threads: int | None = None,
     ):
         self.recipe = recipe
@@ -86,224 +104,243 @@ class Recognizer(ClassifierMixin, BaseEstimator):
         self.backbone = backbone
         self.block = block
         self.weights = weights
+        self.options = options
         self.n_threads = n_threads
 
-    def fit(self, X: ImagesLike, y: ArrayLike, *, paths: Sequence[Any] | None = None) -> Self:
-        """Learn from images and labels. `paths` names images that come as arrays, for `explain`."""
-        pipeline = self._build()
-        images, labels, names = inputs.check_examples(X, y, paths, self._check_training)
+    def fit(
+        self,
+        X: Samples,
+        y: ArrayLike,
+        *,
+        paths: Sequence[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        background: ImagesLike | None = None,
+        root: PathLike | None = None,
+    ) -> Self:
+        """Learn from images and labels.
 
-        def fit_to(pipeline: Pipeline, chosen: np.ndarray) -> Gallery:
-            some = images if len(chosen) == len(images) else take(images, chosen)
-            own = [names[position] for position in chosen]
-            return Gallery.fit(self._threaded(pipeline), some, labels[chosen], own)
+        Parameters
+        ----------
+        paths : sequence, optional
+            Names images that come as arrays, for `explain`.
+        groups : sequence, optional
+            A value for each image, shared by those that are not independent, such as the frames of
+            one film. They are held out together in calibration, as copies always are.
+        background : images, optional
+            Examples of "none of these", beside the simulated ones that every model has.
+        root : path, optional
+            The folder from which paths are saved. By default, the nearest that holds them all.
+        """
+        check_rate(self.false_reject)
+        stages = build_stages(self.get_params(deep=False))
+        labels = inputs.read_labels(y)
+        store = X if isinstance(X, FeatureStore) else None
+        sources = _listed(X) if store is None else store.images
+        form, images = Form.read_examples(sources, self.n_threads)
+        examples = inputs.gather(sources, images, labels, paths, groups, root)
+        model = fit_model(self.recipe, stages, form, examples, store, self.n_threads)
+        return self._adopt(model if background is None else self._with(model, background))
 
-        if pipeline is None:
-            gallery, choice = auto.choose(images, labels, fit_to)
-        else:
-            gallery = fit_to(pipeline, np.arange(len(labels)))
-            choice = self.recipe if isinstance(self.recipe, str) else "a pipeline of your own"
-        self._adopt(gallery)
-        self.choice_, self.colour_ = choice, images[0].ndim == 3
-        shapes = {image.shape[:2] for image in images}
-        self.sample_shape_ = shapes.pop() if len(shapes) == 1 else ()
-        return self
+    def add(
+        self,
+        X: ImagesLike,
+        y: ArrayLike,
+        *,
+        paths: Sequence[Any] | None = None,
+        groups: Iterable[Any] | None = None,
+        root: PathLike | None = None,
+    ) -> Self:
+        """Learn more images, of known classes or new ones. The options are those of `fit`."""
+        model, labels, sources = self._fitted(X), inputs.read_labels(y), _listed(X)
+        images = model.form.read_more(sources, model.stages.window, self.n_threads)
+        examples = inputs.gather(sources, images, labels, paths, groups, root)
+        inputs.require_like(labels, model.gallery.labels)
+        inputs.require_no_contradiction(model, examples)
+        return self._adopt(model.added(examples))
 
-    def add(self, X: ImagesLike, y: ArrayLike, *, paths: Sequence[Any] | None = None) -> Self:
-        """Learn more images, of known classes or new ones, and keep the atoms made so far."""
-        check_is_fitted(self)
-        images, labels, names = inputs.check_examples(X, y, paths, self._check_queries)
-        if isinstance(labels[0], str) != isinstance(self.labels_[0], str):
-            raise ValueError(
-                f"labels must be all text or all numbers, but the model has "
-                f"{self.labels_.item(0)!r} and is given {labels.item(0)!r}"
-            )
-        return self._adopt(self._gallery.extended(images, labels, names))
+    def add_background(self, X: ImagesLike) -> Self:
+        """Learn more examples of "none of these"."""
+        return self._adopt(self._with(self._fitted(X), X))
 
-    def remove(self, label: Any = None, *, images: Iterable[int | PathLike] | None = None) -> Self:
-        """Forget a class, or `images`, each given by its path or its position in `labels_`."""
-        check_is_fitted(self)
-        if (label is None) == (images is None):
-            raise ValueError("give either a label or images=")
+    def remove(
+        self,
+        label: Any = None,
+        *,
+        images: Iterable[int | PathLike] | None = None,
+        ids: Iterable[int] | None = None,
+    ) -> Self:
+        """Forget a class, or images by path, position or id, and all that was learnt from them."""
+        model = self._fitted()
+        if sum(given is not None for given in (label, images, ids)) != 1:
+            raise ValueError("give either a label, images= or ids=")
+        gone = np.zeros(len(model.gallery), bool)
         if images is not None:
-            several = [images] if isinstance(images, str | os.PathLike) else images
-            gone = inputs.find(several, self.paths_)
-        elif label in self.classes_.tolist():
-            gone = self.labels_ == label
+            gone[[each for found in inputs.find(model.gallery, images) for each in found]] = True
+        elif ids is not None:
+            gone[inputs.find_ids(model.gallery, ids)] = True
+        elif label in model.classes.tolist():
+            gone = model.gallery.labels == label
         else:
             raise ValueError(f"the model has no class {label!r}")
         if gone.all():
             raise ValueError("that would leave the model with no images")
-        return self._adopt(self._gallery.only(np.flatnonzero(~gone)).indexed())
+        return self._adopt(model.without(gone))
 
-    def predict(self, X: ImagesLike) -> np.ndarray:
-        """The label of each image, or `unknown`."""
+    def relabel(self, images: Iterable[int | PathLike], labels: ArrayLike) -> Self:
+        """Give new labels to training images, each named by its path or its position."""
+        model = self._fitted()
+        return self._adopt(model.relabelled(inputs.change_labels(model.gallery, images, labels)))
+
+    def predict(self, X: Samples) -> np.ndarray:
+        """The label of each image: one of `classes_`, or with `false_reject` perhaps `unknown`."""
         if self.false_reject is not None:
-            return self._answers(self.class_residuals(X))
-        features = self._features(X)
-        return self._gallery.classifier.predict(features)
+            return self._assess(self._fitted(X), X).labels
+        model, features = self._features(X)
+        return model.fitted.classifier.predict(features)
 
-    def predict_proba(self, X: ImagesLike) -> np.ndarray:
-        """The probability (n, n_classes) of each class, given that the image is of one of them."""
-        return self._probabilities(self.class_residuals(X))
+    def predict_proba(self, X: Samples) -> np.ndarray:
+        """The probability (n, n_classes) of each class. It is uniform for what is of no class."""
+        return self.predict_with_proba(X)[1]
 
-    def predict_with_proba(self, X: ImagesLike) -> tuple[np.ndarray, np.ndarray]:
+    def predict_with_proba(self, X: Samples) -> tuple[np.ndarray, np.ndarray]:
         """`predict` and `predict_proba`, at the cost of one."""
-        residuals = self.class_residuals(X)
-        return self._answers(residuals), self._probabilities(residuals)
+        classifier = self._fitted().fitted.classifier
+        if isinstance(classifier, ResidualClassifier) or not hasattr(classifier, "predict_proba"):
+            found = self.assess(X)
+            return found.labels, found.probabilities
+        model, features = self._features(X)
+        classifier = model.fitted.classifier
+        return classifier.predict(features), classifier.predict_proba(features)
 
-    def score_samples(self, X: ImagesLike) -> np.ndarray:
-        """One less the smallest class residual: higher is more like a known class."""
-        return familiarity(self.class_residuals(X))
+    def assess(self, X: Samples) -> Assessment:
+        """Labels, probabilities, residuals and familiarity, at the cost of any one of them."""
+        model = self._fitted(X)
+        found = self._assess(model, X)
+        if model.calibration.get().n_held_out == 0:
+            warnings.warn(
+                "probabilities are not calibrated: no class has a second image that is neither a "
+                "copy of the first nor in its group",
+                stacklevel=2,
+            )
+        return found
 
-    def class_residuals(self, X: ImagesLike) -> np.ndarray:
+    def score_samples(self, X: Samples) -> np.ndarray:
+        """How familiar each image is: up to about 1, and below 0 for blanks, noise and clutter."""
+        model = self._fitted(X)
+        queries = Queries(model, X, self.n_threads)
+        return model.judge(queries.features(), queries.featureless())[1]
+
+    def class_residuals(self, X: Samples) -> np.ndarray:
         """How badly each class rebuilds each image: shape (n, n_classes)."""
-        features = self._features(X)
-        return _by_residuals(self._gallery).class_residuals(features)
+        model, features = self._features(X)
+        return model.fitted.residual_classifier.class_residuals(features)
 
-    def decision_function(self, X: ImagesLike) -> np.ndarray:
+    def decision_function(self, X: Samples) -> np.ndarray:
         """Scores (n, n_classes), highest for the answer; for two classes, (n,) for the second."""
-        features = self._features(X)
-        return self._gallery.classifier.decision_function(features)
+        model = self._fitted(X)
+        classifier = model.fitted.classifier
+        if len(model.classes) == 2 and isinstance(classifier, ResidualClassifier):
+            # scikit-learn expects this one score to rank images as the probabilities do.
+            return np.diff(self._assess(model, X).probabilities)[:, 0]
+        return classifier.decision_function(Queries(model, X, self.n_threads).features())
+
+    def transform(self, X: Samples) -> np.ndarray:
+        """The features (n, d) that are coded."""
+        return self._features(X)[1]
+
+    def score(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of images that get their label. A known image that is rejected is wrong."""
+        if self.false_reject is None:
+            return super().score(X, y, sample_weight)
+        # scikit-learn's metrics refuse a mixture of numbers and the word "unknown".
+        answers, truths = self.predict(X).astype(object), np.array(y, object).ravel()
+        check_consistent_length(answers, truths, sample_weight)
+        return float(np.average(answers == truths, weights=sample_weight))  # type: ignore[arg-type]
 
     def explain(self, image: np.ndarray | PathLike) -> Explanation:
         """What one image's label rests on."""
-        check_is_fitted(self)
-        images = self._check_queries([image])
-        features = self._gallery.stages.features(images)
-        parts = take_apart(self._gallery, images, features)
-        residuals = self._gallery.classifier.class_residuals(features)
-        label, probabilities = self._answers(residuals).item(0), self._probabilities(residuals)[0]
-        return Explanation(label, self.classes_, probabilities, residuals[0], **parts)
+        model = self._fitted()
+        queries = Queries(model, [image], self.n_threads)
+        found = self._decide(model, queries)
+        parts = take_apart(model.fitted, queries.groups[0][1], found.features)
+        own = found.labels.item(0), model.classes, found.probabilities[0], found.residuals[0]
+        return Explanation(*own, familiarity=float(found.familiarity[0]), **parts)
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sparsight.load`. An old file is kept or replaced whole."""
-        check_is_fitted(self)
-        parameters = self.get_params(deep=False) | {"n_threads": None}
-        content = {"parameters": parameters, "choice": self.choice_, "colour": self.colour_}
-        content["sample_shape"] = self.sample_shape_
-        storage.write_model(path, content, self._gallery, self._calibration())
+        write_model(path, self._fitted(), self.get_params(deep=False))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `false_reject`, `unknown` and `n_threads` apply without a new fit."""
         super().set_params(**params)
-        if "n_threads" in params and hasattr(self, "_gallery"):
-            set_threads(self.pipeline_, self.n_threads)
+        if "n_threads" in params and hasattr(self, "model_"):
+            set_threads(self.model_.stages, self.n_threads)
         return self
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = []
         return tags
 
-    def _build(self) -> Pipeline | None:
-        """The pipeline to fit, or None if it has yet to be chosen."""
-        options = {name: getattr(self, name) for name in _OPTIONS}
-        self._check_rate()
-        if not isinstance(self.recipe, Pipeline):
-            check_recipe(self.recipe, **options)
-            return None if self.recipe == AUTO else build_recipe(self.recipe, **options)
-        if given := [name for name, value in options.items() if value is not None]:
-            raise ValueError(f"{given[0]} applies to named recipes; set it on the pipeline's step")
-        return clone(self.recipe)
-
-    def _threaded(self, pipeline: Pipeline) -> Pipeline:
-        if self.n_threads is not None:
-            set_threads(pipeline, self.n_threads)
-        return pipeline
-
-    def _adopt(self, gallery: Gallery, calibration: Calibration | None = None) -> Self:
-        """Switch to a gallery. Whatever can fail comes first, so a failure changes nothing."""
+    def _adopt(self, model: Model) -> Self:
+        """Switch to a model. Whatever can fail comes first, so a failure changes nothing."""
         if self.false_reject is not None:
-            _by_residuals(gallery)
-            calibration = calibration or Calibration.of(gallery)
-            self._threshold(calibration, gallery.classifier.classes_)
-        self._gallery, self._calibrated = gallery, calibration
-        self.pipeline_, self.classes_ = gallery.pipeline, gallery.classifier.classes_
-        self.labels_, self.paths_ = gallery.labels, gallery.paths
+            self._threshold(model)
+        self.model_ = model
         return self
 
-    def _calibration(self) -> Calibration:
-        """Made on first use, since plain predictions do without it."""
-        if self._calibrated is None:
-            _by_residuals(self._gallery)
-            with _calibrating:
-                self._calibrated = self._calibrated or Calibration.of(self._gallery)
-        return self._calibrated
-
-    def _probabilities(self, residuals: np.ndarray) -> np.ndarray:
-        calibration = self._calibration()
-        if len(calibration.scores) == 0:
-            warnings.warn(
-                "probabilities are not calibrated: no class has a second image", stacklevel=3
-            )
-        return calibration.probabilities(residuals)
-
-    def _answers(self, residuals: np.ndarray) -> np.ndarray:
-        labels = self.classes_[residuals.argmin(axis=1)]
-        if self.false_reject is None:
-            return labels
-        strange = familiarity(residuals) < self._threshold(self._calibration(), self.classes_)
-        # NumPy would turn numbers into text to join them with a word.
-        alike = isinstance(self.unknown, str) == isinstance(labels[0], str)
-        return np.where(strange, self.unknown, labels if alike else labels.astype(object))
-
-    def _check_rate(self) -> None:
-        rate = self.false_reject
-        if rate is not None and not (isinstance(rate, numbers.Real) and 0 < float(rate) < 1):
-            raise ValueError(f"false_reject must be a share between 0 and 1, got {rate!r}")
-
-    def _threshold(self, calibration: Calibration, classes: np.ndarray) -> float:
-        self._check_rate()
-        if self.unknown in classes.tolist():
-            raise ValueError(f"{self.unknown!r} is a class; choose another answer for unknown")
-        return calibration.threshold(self.false_reject or 0)
-
-    def _check_training(self, X: ImagesLike) -> Images:
-        if (rows := as_vectors(X)) is None:
-            return inputs.check_batch(X, self.n_threads)
-        if isinstance(self.recipe, str) and self.recipe != AUTO:
-            raise ValueError(
-                f"recipe {self.recipe!r} takes images, not vectors of {rows.shape[1]:,} values; "
-                "use auto, or if they are pixels, load them with shape=(h, w) (--shape HxW)"
-            )
-        return rows
-
-    def _check_queries(self, X: ImagesLike) -> Images:
-        """Images or vectors, brought to the kind that the model learnt from."""
-        if len(self.sample_shape_) != 1:
-            return inputs.recolour(inputs.check_batch(X, self.n_threads), self.colour_)
-        rows = as_vectors(list(X) if isinstance(X, Iterator) else X)
-        if rows is None or rows.shape[1:] != self.sample_shape_:
-            raise ValueError(
-                f"the model learnt from feature vectors, so it takes an array (n, "
-                f"{self.sample_shape_[0]}), not "
-                + ("images or a bare vector" if rows is None else f"one of shape {rows.shape}")
-            )
-        return rows
-
-    def _features(self, X: ImagesLike) -> np.ndarray:
+    def _fitted(self, X: Any = None) -> Model:
+        """The model as it is now, after a check of a table's column names."""
         check_is_fitted(self)
-        return self._gallery.stages.features(self._check_queries(X))
+        model = self.model_
+        if model.form.is_table and X is not None and not isinstance(X, Iterator | FeatureStore):
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        return model
+
+    def _features(self, X: Samples) -> tuple[Model, np.ndarray]:
+        model = self._fitted(X)
+        return model, Queries(model, X, self.n_threads).features()
+
+    def _with(self, model: Model, background: ImagesLike) -> Model:
+        images = model.form.read_more(_listed(background), model.stages.window, self.n_threads)
+        return model.with_background(images)
+
+    def _assess(self, model: Model, X: Samples) -> Assessment:
+        return self._decide(model, Queries(model, X, self.n_threads))
+
+    def _decide(self, model: Model, queries: Queries) -> Assessment:
+        features = queries.features()
+        residuals, familiarity = model.judge(features, queries.featureless())
+        labels, rejected = model.classes[residuals.argmin(axis=1)], familiarity < 0
+        if self.false_reject is not None:
+            rejected = familiarity < self._threshold(model)
+            labels = with_unknown(labels, rejected, self.unknown)
+        probabilities = model.calibration.get().probabilities(residuals, familiarity)
+        return Assessment(labels, probabilities, residuals, familiarity, rejected, features)
+
+    def _threshold(self, model: Model) -> float:
+        rate = self.false_reject or 0
+        check_rate(self.false_reject)
+        if self.unknown in model.classes.tolist():
+            raise ValueError(f"{self.unknown!r} is a class; choose another answer for unknown")
+        calibration = model.calibration.get()
+        calibration.warn_if_too_few(rate)
+        return calibration.threshold(rate)
 
 
-def load(path: PathLike, *, weights: PathLike | None = None) -> Recognizer:
-    """Read a model that `Recognizer.save` wrote. `weights` is where its backbone's file now is."""
-    content, gallery, calibration = storage.read_model(path, weights)
-    with archive.interpreting(path):
-        model = Recognizer(**content["parameters"])
-        model.choice_, model.colour_ = str(content["choice"]), bool(content["colour"])
-        model.sample_shape_ = tuple(map(int, content["sample_shape"]))
-        if len(model.sample_shape_) > 2 or min(model.sample_shape_, default=1) < 1:
-            raise ValueError("its sample shape is wrong")
-        model.weights = weights or model.weights
-        return model._adopt(gallery, calibration)
+def load(
+    path: PathLike, *, weights: PathLike | None = None, root: PathLike | None = None
+) -> Recognizer:
+    """Read a model that `Recognizer.save` wrote.
+
+    `weights` is where its backbone's file now is, and `root` where its training images are.
+    """
+    model, parameters = read_model(path, weights, root)
+    with interpreting(path):
+        return Recognizer(**parameters)._adopt(model)
 
 
-def _by_residuals(gallery: Gallery) -> ResidualClassifier:
-    if not isinstance(gallery.classifier, ResidualClassifier):
-        raise ValueError(
-            "probabilities, scores and model files need a pipeline that ends in one of "
-            f"sparsight's classifiers, not {type(gallery.classifier).__name__}"
-        )
-    return gallery.classifier
+def _listed(X: Any) -> Any:
+    return list(X) if isinstance(X, Iterator) else X

@@ -13,6 +13,7 @@ from sparsight._context import setting
 from sparsight._native import thread_cap, thread_count
 from sparsight._text import reason
 from sparsight.datasets.images import Outcome, Part, stream_images
+from sparsight.datasets.manifests import NO_CLASS_SUFFIX
 from sparsight.datasets.queries import Query
 from sparsight.recognizer.recognizer import Recognizer
 
@@ -24,7 +25,8 @@ _BATCH_BYTES = 32 << 20
 class Answer(NamedTuple):
     """What a model says of one image. With an `error`, it says nothing else.
 
-    An unknown image has no confidence, and its runner-up is the likeliest class.
+    An unknown image has no confidence, and its runner-up is the likeliest class. What is plainly
+    of no class is unknown even if the model has no false-reject rate.
     """
 
     path: str
@@ -32,6 +34,7 @@ class Answer(NamedTuple):
     confidence: float | None = None
     runner_up: Any = None
     error: str | None = None
+    familiarity: float | None = None
 
 
 def answer_stream(model: Recognizer, files: Iterable[Query]) -> Generator[list[Answer], None, None]:
@@ -73,24 +76,26 @@ def answer_files(model: Recognizer, files: Sequence[Query]) -> list[Answer]:
 
 def answer_images(model: Recognizer, batch: Sequence[tuple[object, Outcome]]) -> list[Answer]:
     """The answers for pairs of a name and its image, or the error that reading it drew."""
-    answers: dict[int, Answer] = {}
-    # Images of unlike types would be converted to a common one, and so sway each other's answers.
-    groups: dict[tuple[int, np.dtype], dict[int, np.ndarray]] = {}
-    for position, (name, image) in enumerate(batch):
-        if isinstance(image, Exception):
-            answers[position] = Answer(str(name), error=reason(image))
-        else:
-            groups.setdefault((image.ndim, image.dtype), {})[position] = image
-    for group in groups.values():
-        for position, fields in zip(group, _judge(model, list(group.values())), strict=True):
-            answers[position] = Answer(str(batch[position][0]), *fields)
-    return [answers[position] for position in range(len(batch))]
+    images = [image for _, image in batch if not isinstance(image, Exception)]
+    judged = iter(_judge(model, images) if images else ())
+    return [
+        Answer(str(name), error=reason(image))
+        if isinstance(image, Exception)
+        else Answer(str(name), *next(judged))
+        for name, image in batch
+    ]
+
+
+def no_class(model: Recognizer) -> Any:
+    """The answer for an image of no class. It differs from a class that is called "unknown"."""
+    is_taken = model.unknown in model.classes_.tolist()
+    return f"{model.unknown}{NO_CLASS_SUFFIX}" if is_taken else model.unknown
 
 
 def _judge(model: Recognizer, images: list[np.ndarray]) -> list[tuple[Any, ...]]:
     """Each image's fields after the path. Halving the batch finds those that a step refuses."""
     try:
-        labels, probabilities = model.predict_with_proba(images)
+        found = model.assess(images)
     except ValueError as error:
         if half := len(images) // 2:
             return _judge(model, images[:half]) + _judge(model, images[half:])
@@ -99,14 +104,16 @@ def _judge(model: Recognizer, images: list[np.ndarray]) -> list[tuple[Any, ...]]
         except ValueError:
             return [(None, None, None, f"the model cannot take this image: {error}")]
         raise  # The image is sound, so the fault is in the model's settings.
-    classes = model.classes_.tolist()
-    best_two = (-probabilities).argsort(axis=1, kind="stable")[:, :2].tolist()
-    known, confidences = set(classes), probabilities.max(axis=1).tolist()
+    classes, unknown = [*model.classes_.tolist(), None], no_class(model)
+    ranked = np.c_[found.residuals.argsort(axis=1, kind="stable")[:, :2], np.full(len(images), -1)]
+    columns = ranked[:, 0], ranked[:, 1], found.probabilities.max(axis=1), found.familiarity
     return [
-        (label, confidence, classes[best[1]] if len(best) > 1 else None)
-        if label in known
-        else (label, None, classes[best[0]])
-        for label, confidence, best in zip(labels.tolist(), confidences, best_two, strict=True)
+        (unknown, None, classes[best], None, familiarity)
+        if rejected
+        else (classes[best], confidence, classes[second], None, familiarity)
+        for rejected, best, second, confidence, familiarity in zip(
+            *(column.tolist() for column in (found.rejected, *columns)), strict=True
+        )
     ]
 
 

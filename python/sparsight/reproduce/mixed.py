@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sparsight._paths import last_name
 from sparsight.datasets import Dataset
 from sparsight.evaluation.cache import Cache
 from sparsight.evaluation.statistics import mean_interval
@@ -82,7 +83,7 @@ def m_jsr(
         accuracy=accuracy,
         reduction=_REDUCTION * quick,
         settings={
-            "data": os.fspath(data),
+            "data": last_name(data),
             "protocol": study.description,
             "paper_data": published.data,
             "same_data": study.same_data,

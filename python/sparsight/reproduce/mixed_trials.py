@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer
 from sklearn.utils import gen_batches
 
@@ -17,11 +16,12 @@ from sparsight.datasets import Dataset
 from sparsight.evaluation.cache import Cache, fingerprint
 from sparsight.features import PCA, Flatten, Resample
 from sparsight.features.intensity import to_grey
-from sparsight.recognizer.mixed import ajsr, d_ajsr
-from sparsight.recognizer.storage import backbone_digests
+from sparsight.model.copies import digests
+from sparsight.model.store import BLOCK, FeatureStore, network_digests
+from sparsight.recipes import Stages
+from sparsight.recipes.named.mixed import ajsr, d_ajsr
 
 _PIXELS = (48, 42)
-_BATCH = 256
 _TOLERANCE = 3e-4  # of the low-rank decompositions
 
 
@@ -37,7 +37,11 @@ class Method:
 
 def _on_pixels(classifier: Any, cleaner: Any = None) -> Method:
     """With M-JSR's own PCA, so that only the features and the dictionary differ."""
-    return Method(("pixels",), ajsr()[-2], classifier, cleaner)
+    return Method(("pixels",), ajsr().project[0], classifier, cleaner)
+
+
+def _on_maps(*kinds: str) -> Method:
+    return Method(kinds, ajsr().project[0], ajsr().classify)
 
 
 METHODS = {
@@ -47,17 +51,17 @@ METHODS = {
     "DLRR": _on_pixels(SRC(), DLRR()),
     # Centring makes each prototype minus the sum of the others, which signed codes would exploit.
     "SDD": _on_pixels(SRC(positive=True), SDD(tol=_TOLERANCE)),
-    "AJSR": Method(("gabor",), *ajsr()[-2:]),
-    "D-AJSR": Method(("deep",), *ajsr()[-2:]),
-    "M-JSR": Method(("gabor", "deep"), *ajsr()[-2:]),
+    "AJSR": _on_maps("gabor"),
+    "D-AJSR": _on_maps("deep"),
+    "M-JSR": _on_maps("gabor", "deep"),
 }
 
 
 @dataclass(frozen=True)
 class Extractor:
-    """Steps that learn nothing from images, so that all splits may share what they give."""
+    """Stages whose fixed steps give features that all splits may share."""
 
-    steps: Pipeline
+    stages: Stages
     identity: str  # what, beside the code, decides the features
 
 
@@ -66,10 +70,10 @@ def extractors(
 ) -> dict[str, Extractor]:
     """Each kind of feature's extractor. The network, if there is to be one, is loaded now."""
     grey = FunctionTransformer(to_grey)
-    pixels = make_pipeline(Resample(_PIXELS, dtype=np.float32), grey, Flatten(), Normalizer())
+    pixels = Stages(describe=(Resample(_PIXELS, dtype=np.float32), grey, Flatten(), Normalizer()))
     found = {
         "pixels": Extractor(_warmed(pixels), "pixels"),
-        "gabor": Extractor(_warmed(ajsr()[:-2]), "gabor"),
+        "gabor": Extractor(_warmed(ajsr()), "gabor"),
     }
     if backbone is None:
         if weights is not None:
@@ -77,7 +81,7 @@ def extractors(
         return found
     without = "--no-deep (backbone=None) leaves out the two methods that use a network"
     try:
-        deep = _warmed(d_ajsr(backbone=backbone, block=block, weights=weights)[:-2])
+        deep = _warmed(d_ajsr(backbone=backbone, block=block, weights=weights))
     except ImportError as error:
         raise ImportError(f"{error}; or else {without}") from error
     except OSError as error:
@@ -85,14 +89,18 @@ def extractors(
             raise
         like = "vgg16's first two blocks have the same shape; " * (backbone == "vgg19")
         raise OSError(f"{error}. {like}{without}") from error
-    identity = f"{backbone}, block {block}, layers with SHA-256 {backbone_digests(deep)[0]}"
+    identity = (
+        f"{backbone}, block {block}, layers with SHA-256 {network_digests(deep.fixed_steps)[0]}"
+    )
     return found | {"deep": Extractor(deep, identity)}
 
 
-def _warmed(steps: Pipeline) -> Pipeline:
+def _warmed(stages: Stages) -> Stages:
     """Ready to transform, with no first-call cost left to be timed."""
-    steps.fit_transform(np.eye(*_PIXELS)[None])
-    return steps
+    image = np.eye(*_PIXELS)[None]
+    stages.fit_fixed_steps(image)
+    stages.describe_views(stages.prepare_images(image), [0])
+    return stages
 
 
 @dataclass(frozen=True)
@@ -108,19 +116,12 @@ def extract(
     extractor: Extractor, data: Dataset, cache: Cache, advance: Callable[[int], object]
 ) -> Features:
     """A batch at a time, so that an interrupted run loses little."""
-    parts, keys = [], []
-    for batch in gen_batches(len(data), _BATCH):
-
-        def compute(images: Any = data.images[batch]) -> dict[str, Any]:
-            start = perf_counter()
-            return {"vectors": extractor.steps.transform(images), "seconds": perf_counter() - start}
-
-        keys.append(fingerprint(extractor.identity, data.images[batch]))
-        parts.append(cache.get(compute, keys[-1]))
+    store, parts = FeatureStore(data.images, cache), []
+    for batch in gen_batches(len(data), BLOCK):
+        parts.append(np.asarray(store.select(batch).described(extractor.stages)))
         advance(batch.stop - batch.start)
-    vectors = np.concatenate([part["vectors"] for part in parts])
-    seconds = sum(float(part["seconds"]) for part in parts) / len(data)
-    return Features(vectors, seconds, fingerprint(keys))
+    key = fingerprint(extractor.identity, digests(data.images))
+    return Features(np.concatenate(parts), store.seconds / len(data), key)
 
 
 def run_split(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
+from sparsight._paths import last_name
 from sparsight.datasets import Dataset, split_by_protocol
 from sparsight.evaluation.cache import Cache
 from sparsight.report import Confusion
@@ -56,7 +57,7 @@ def src_paper(
     sides = (split.train, split.test[:: _QUICK_STEP if quick else 1])
     with progress("Reading", sum(map(len, sides))) as advance:
         train, test = (Dataset.read(side, progress=advance) for side in sides)
-    settings = {"data": os.fspath(data), "quick": quick, "seed": seed, "max_error": MAX_ERROR}
+    settings = {"data": last_name(data), "quick": quick, "seed": seed, "max_error": MAX_ERROR}
     return Experiments(Trials(train, test, Cache(cache), seed), progress, quick).run(settings)
 
 

@@ -1,7 +1,6 @@
 """The SAR paper's feature spaces and classifiers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,15 @@ from sparsight.classifiers import SRC
 from sparsight.classifiers.base import Rows
 from sparsight.datasets import Dataset
 from sparsight.evaluation.cache import Cache, fingerprint
-from sparsight.features import PCA, Crop, Flatten, Resample, ShapeFeatures
-from sparsight.recognizer.recipes import src_paper
+from sparsight.features import PCA, Crop, Resample, ShapeFeatures
+from sparsight.model.store import FeatureStore
+from sparsight.recipes import Stages
+from sparsight.recipes.named.pixels import src_paper
 from sparsight.solvers import lasso
 from sparsight.solvers.ridge import ridge_coder
 
 CROP = 80
-MAX_ERROR: float = src_paper()[-1].max_error
+MAX_ERROR: float = src_paper().classify.max_error
 MOST_COMPONENTS = 1600
 # Above this many features, codes that meet the bound are so dense that ADMM is the faster solver.
 _LARGEST_EXACT = 400
@@ -70,6 +71,7 @@ class Trials:
         self.train_labels, self.test_labels = train.labels, test.labels
         crops = (Crop(CROP).transform(side.images) for side in (train, test))
         self._chips = [np.asarray(side, np.float32) for side in crops]
+        self._stores = [FeatureStore(side) for side in self._chips]
         self._cache = cache
         self._key = fingerprint(self._chips, train.labels)
         # Each chip's place in a shuffle of its class, so that a larger share holds every smaller.
@@ -107,11 +109,11 @@ class Trials:
         if space.kind == "Baseline":
             names = ShapeFeatures(81).get_feature_names_out()
             wanted = np.isin(names, ShapeFeatures(space.size).get_feature_names_out())
-            train, test = self._shapes["train"][chosen][:, wanted], self._shapes["test"][:, wanted]
-            scaler = StandardScaler().fit(train)
-            return [scaler.transform(side) for side in (train, test)]
+            train, test = (side[:, wanted] for side in self._stored(ShapeFeatures(81)))
+            scaler = StandardScaler().fit(train[chosen])
+            return [scaler.transform(side) for side in (train[chosen], test)]
         step = Crop(space.size) if space.kind == "Crop" else Resample(round(space.size**0.5))
-        train, test = map(make_pipeline(step, Flatten()).transform, self._chips)
+        train, test = self._stored(step)
         return [train[chosen], test]
 
     def variance(self, dimensions: int) -> float:
@@ -135,13 +137,10 @@ class Trials:
             self._components[space.share, size] = self._cache.get(compute, self._key, chosen, size)
         return self._components[space.share, size]
 
-    @cached_property
-    def _shapes(self) -> dict[str, np.ndarray]:
-        def compute() -> dict[str, Any]:
-            train, test = map(ShapeFeatures(81).transform, self._chips)
-            return {"train": train, "test": test}
-
-        return self._cache.get(compute, self._key, "shapes")
+    def _stored(self, step: Any) -> list[np.ndarray]:
+        """What a step that learns nothing makes of the training chips and of the test chips."""
+        sides = (np.asarray(store.prepared(Stages(prepare=(step,)))) for store in self._stores)
+        return [side.reshape(len(side), -1) for side in sides]
 
 
 def build_src(train: np.ndarray) -> SRC:

@@ -1,0 +1,1 @@
+"""What fitting leaves: one immutable value, with its calibration, explanations and files."""

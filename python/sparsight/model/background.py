@@ -1,0 +1,72 @@
+"""Images of no class, whose atoms compete with the classes' for every query."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from sparsight._lazy import Lazy
+from sparsight.features._images import Images, concatenate
+from sparsight.model.fitted import as_signals, distances_to
+from sparsight.model.form import Form
+from sparsight.model.simulation import simulate
+from sparsight.recipes import Stages
+
+# Larger simulations would only be shrunk again, by any recipe that takes several sizes.
+_LONGEST_SIDE = 128
+# The user's examples get views as training images do, about this many in all.
+_MOST_VIEWS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Background:
+    """Prepared images: simulated ones, which plain predictions do without, and the user's own.
+
+    Their atoms stay out of the classes' dictionary, so they change no class's residual or rank.
+    """
+
+    simulated: Lazy[Images]
+    examples: Images = field(default_factory=list)
+
+    @classmethod
+    def of(cls, form: Form, stages: Stages, n_features: int) -> Self:
+        """For fitted stages, whose classifier takes so many features."""
+        return cls(Lazy(partial(_simulate, form, replace(stages, classify=None), n_features)))
+
+    def with_examples(self, prepared: Images) -> Self:
+        return replace(self, examples=concatenate([self.examples, prepared]))
+
+    def describe(self, stages: Stages) -> Images:
+        """The projection's input."""
+        n_views = min(stages.count_views(), max(1, _MOST_VIEWS // max(len(self.examples), 1)))
+        kinds = (self.simulated.get(), [0]), (self.examples, range(n_views))
+        return concatenate([[], *(stages.describe_views(own, v) for own, v in kinds if len(own))])
+
+
+def background_atoms(stages: Stages, described: Images) -> np.ndarray | None:
+    return as_signals(stages.project_rows(described)) if len(described) else None
+
+
+def margins(atoms: np.ndarray | None, signals: np.ndarray, distances: np.ndarray) -> np.ndarray:
+    """How much farther signals are from the background's atoms than these distances to a class's.
+
+    A zero signal is background itself.
+    """
+    to_background = 1 if atoms is None else distances_to(atoms, signals)
+    return to_background * signals.any(axis=1) - distances
+
+
+def _simulate(form: Form, stages: Stages, n_features: int) -> Images:
+    """There is no telling what background looks like among vectors, or to steps that refuse it."""
+    if form.is_table:
+        return []
+    scale = min(1, _LONGEST_SIDE / max(form.typical_size))
+    height, width = (max(round(scale * side), 1) for side in form.typical_size)
+    for size in dict.fromkeys([stages.window or (height, width), form.typical_size]):
+        images = simulate(form, size)
+        with suppress(ValueError):
+            if stages.transform(images[:1]).size == n_features:
+                return stages.prepare_images(images)
+    return []

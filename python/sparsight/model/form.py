@@ -1,0 +1,203 @@
+"""The kind of input that a model learnt from, and bringing other input to it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sparsight.datasets.images import require_finite
+from sparsight.features import Colours, Ranks
+from sparsight.features._images import (
+    Images,
+    ImagesLike,
+    check_images,
+    map_stacks,
+    read_batch,
+    take,
+)
+from sparsight.features.intensity import to_grey
+from sparsight.model.vectors import as_vectors
+
+# How many images are looked at to tell their levels and their kind.
+_GLANCE = 32
+_SPECKLE_WINDOW = 64
+_SPECKLE_CORRELATION = 0.5
+_FAINT_TINT = 0.05  # grey, though it may be stored as colour
+# A query is refused if a recipe's window is less than this share of it (MSTAR's largest chips have
+# 0.17), unless it is within this factor of the largest training image's area.
+_LEAST_SHARE_SEEN = 1 / 12
+_LARGER_THAN_TRAINING = 2
+
+
+@dataclass(frozen=True)
+class Form:
+    """What the training images were like, in terms too coarse to say anything of one of them."""
+
+    shape: tuple[int, ...]  # (d,) for vectors, (h, w) for images of one size, and otherwise empty
+    colour: bool = False
+    bits: int | None = None  # 8 or 16, if they were unsigned integers
+    levels: tuple[float, float] = (0, 255)  # bounds on their values
+    typical_size: tuple[int, int] = (1, 1)
+    largest_area: int = 1
+    radar: bool = False
+    feature_names: tuple[str, ...] | None = None
+
+    @classmethod
+    def read_examples(cls, X: Any, n_threads: int | None) -> tuple[Self, Images]:
+        """Checked training images or vectors, and their form."""
+        if (rows := as_vectors(X)) is not None:
+            names = tuple(getattr(X, "columns", ()))
+            named = bool(names) and all(isinstance(name, str) for name in names)
+            return cls(rows.shape[1:], feature_names=names if named else None), rows
+        read = _read(X, n_threads)
+        types = {image.dtype.type for image in read}
+        images = check_images(read, n_threads=n_threads)
+        sizes = np.array([image.shape[:2] for image in images])
+        height, width = np.median(sizes, axis=0).astype(int).tolist()
+        some = take(images, np.linspace(0, len(images) - 1, min(len(images), _GLANCE)).astype(int))
+        bits = 16 if np.uint16 in types else 8 if types == {np.uint8} else None
+        form = cls(
+            shape=() if np.ptp(sizes, axis=0).any() else (height, width),
+            colour=images[0].ndim == 3,
+            bits=bits,
+            levels=(0, 255) if bits == 8 else _round_levels(some),
+            typical_size=(height, width),
+            largest_area=int(sizes.prod(axis=1).max()),
+            radar=min(height, width) >= _SPECKLE_WINDOW and _are_speckled(some),
+        )
+        return form, images
+
+    @property
+    def is_table(self) -> bool:
+        return len(self.shape) == 1
+
+    def matches(self, images: Images) -> bool:
+        """Whether images of one type are in this form as they are."""
+        first = images[0]
+        return (first.ndim == 3) == self.colour and self._rescale(first) is first
+
+    def read_more(self, X: Any, window: tuple[int, int] | None, n_threads: int | None) -> Images:
+        """Further training images or vectors, checked and in this form."""
+        if self.is_table:
+            return self._read_vectors(X)
+        read = self._read_images(X, window, n_threads)
+        return self._recolour(check_images(read, n_threads=n_threads))
+
+    def read_queries(
+        self, X: Any, window: tuple[int, int] | None, n_threads: int | None
+    ) -> list[tuple[np.ndarray, Images]]:
+        """Checked queries in this form, in groups of one type, each with its positions.
+
+        To convert images of unlike types to a common one would let them sway each other's answers.
+        """
+        if self.is_table:
+            rows = self._read_vectors(X)
+            return [(np.arange(len(rows)), rows)]
+        read = self._read_images(X, window, n_threads)
+        groups: dict[tuple[int, np.dtype], list[int]] = {}
+        for position, image in enumerate(read if isinstance(read, list) else ()):
+            groups.setdefault((image.ndim, image.dtype), []).append(position)
+        if len(groups) <= 1:
+            return [(np.arange(len(read)), self._recolour(check_images(read, n_threads=n_threads)))]
+        for position, image in enumerate(read):
+            require_finite(image, f"image {position}")
+        return [
+            (np.array(own), self._recolour(check_images([read[i] for i in own], finite=False)))
+            for own in groups.values()
+        ]
+
+    def with_images(self, images: Images) -> Self:
+        """The form once these have been learnt too."""
+        areas = [math.prod(image.shape[:2]) for image in images if not self.is_table]
+        return replace(self, largest_area=max([self.largest_area, *areas]))
+
+    def require_seen(self, images: Images, window: tuple[int, int] | None) -> None:
+        """Refuse an image of which a recipe that looks at `window` would miss nearly all."""
+        if window is None:
+            return
+        for position, image in enumerate(images if isinstance(images, list) else images[:1]):
+            height, width = image.shape[:2]
+            share = min(height, window[0]) * min(width, window[1]) / (height * width)
+            is_larger = height * width > _LARGER_THAN_TRAINING * self.largest_area
+            if share < _LEAST_SHARE_SEEN and is_larger:
+                name = f"image {position}" if len(images) > 1 else "the image"
+                raise ValueError(
+                    f"{name} has {height:,}x{width:,} pixels, of which the recipe would see only "
+                    f"the middle {window[0]}x{window[1]} ({share:.1%}); if it is a scene, cut a "
+                    "chip around each target, and if it is one target, resample it to the "
+                    "training images' scale"
+                )
+
+    def _read_images(self, X: Any, window: tuple[int, int] | None, n_threads: int | None) -> Images:
+        read = _read(X, n_threads)
+        self.require_seen(read, window)
+        if isinstance(read, np.ndarray):
+            return self._rescale(read)
+        return [self._rescale(image) for image in read]
+
+    def _rescale(self, pixels: np.ndarray) -> np.ndarray:
+        if self.bits == 16 and pixels.dtype.type is np.uint8:
+            return pixels * np.uint16(257)
+        return pixels / 257 if self.bits == 8 and pixels.dtype.type is np.uint16 else pixels
+
+    def _recolour(self, images: Images) -> Images:
+        if (images[0].ndim == 3) == self.colour:
+            return images
+        if self.colour:
+            return map_stacks(lambda stack: np.stack([stack] * 3, axis=-1), images)
+        return map_stacks(to_grey, images)
+
+    def _read_vectors(self, X: Any) -> np.ndarray:
+        rows = as_vectors(list(X) if isinstance(X, Iterator) else X)
+        takes = f"the model learnt from feature vectors, so it takes an array (n, {self.shape[0]})"
+        if rows is None:
+            raise ValueError(f"{takes}, not images or a bare vector. Reshape your data to that")
+        if rows.shape[1:] != self.shape:
+            raise ValueError(
+                f"X has {rows.shape[1]} features, but Recognizer is expecting {self.shape[0]} "
+                f"features as input: {takes}"
+            )
+        return rows
+
+
+def _read(X: ImagesLike, n_threads: int | None) -> Images:
+    """`read_batch`, which also refuses no images, and one that is not in a list."""
+    if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4 and min(X.shape[:2]) >= 8:
+        raise ValueError(
+            f"an array of shape {X.shape} looks like one image with {X.shape[2]} channel(s); "
+            "put a single image in a list, and pass images this narrow as a list too"
+        )
+    images = read_batch(X, n_threads)
+    if len(images) == 0:
+        raise ValueError("there are no images: the array is empty")
+    return images
+
+
+def _round_levels(images: Images) -> tuple[float, float]:
+    """The darkest and brightest levels, each rounded outwards to zero or a power of two."""
+
+    def power_above(value: float) -> float:
+        return 2.0 ** min(math.ceil(math.log2(value)), 1023) if value > 0 else 0
+
+    low = -power_above(-min(float(image.min()) for image in images))
+    high = power_above(max(float(image.max()) for image in images))
+    return (low + 0.0, high) if low < high else (0, 1)
+
+
+def _are_speckled(images: Images) -> bool:
+    """Radar speckle leaves pixels three apart almost unrelated, unlike those of a photograph."""
+    if images[0].ndim == 3:
+        tints = np.linalg.norm(Colours().transform(images), axis=1)
+        if tints.max() > _FAINT_TINT:
+            return False
+    ranks = Ranks(_SPECKLE_WINDOW, bright=1e-9).transform(images)
+    power = np.mean(ranks**2, axis=(1, 2))
+    likeness = np.mean(ranks[:, 3:, 3:] * ranks[:, :-3, :-3], axis=(1, 2))
+    if np.median(likeness - _SPECKLE_CORRELATION * power) >= 0:
+        return False
+    # A chip's target makes its middle brighter than its surroundings, unlike a fine texture.
+    quarter = _SPECKLE_WINDOW // 4
+    targets = Ranks(_SPECKLE_WINDOW).transform(images)[:, quarter:-quarter, quarter:-quarter]
+    return bool(np.median(targets.mean(axis=(1, 2))) > 0.1)
