@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, normalize
 from sklearn.svm import LinearSVC
@@ -67,19 +66,6 @@ def shots(data: Path) -> None:
     for count in (1, 5, 10):
         masks = (draw(sides.labels, count, seed) for seed in range(10))
         report(f"{count} shots", [accuracies(Recognizer("sar"), sides.only(m)) for m in masks])
-
-
-def unknowns(data: Path) -> None:
-    sides, runs = mstar(data), []
-    for seed in range(5):
-        strangers = np.random.default_rng(seed).choice(np.unique(sides.labels), 3, replace=False)
-        part = sides.only(~np.isin(sides.labels, strangers))
-        model = Recognizer("sar", false_reject=0.05).fit(part.images, part.labels)
-        known = ~np.isin(sides.answers, strangers)
-        areas = [roc_auc_score(known, s.max(axis=1)) for s in class_scores(model, sides.queries)]
-        rejected = model.predict(sides.queries) == "unknown"
-        runs.append([*areas, rejected[known].mean(), rejected[~known].mean()])
-    report("AUROC", runs, (*METHODS, "known rejected", "strangers rejected"), 3)
 
 
 def swap_clutter(chips: np.ndarray, seed: int) -> np.ndarray:
@@ -199,7 +185,7 @@ def auto(data: Path) -> None:
         print(*sorted(choices), sep="\n")
 
 
-TASKS = {t.__name__: t for t in (protocols, shots, unknowns, controls, faces, occluded, deep, auto)}
+TASKS = {t.__name__: t for t in (protocols, shots, controls, faces, occluded, deep, auto)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -13,6 +13,7 @@ GUIDES = {
     "sparsight.solvers": "[Solvers](solvers.md)",
     "sparsight.features": "[Images](images.md) and [Features](features.md)",
     "sparsight.recognizer": "[Recognizer](recognizer.md)",
+    "sparsight.recipes": "[Recognizer](recognizer.md#your-own)",
     "sparsight.datasets": "[Data](data.md) and [Formats](formats.md)",
     "sparsight.evaluation": "[Evaluating](evaluation.md#from-python)",
     "sparsight.audit": "[Auditing](evaluation.md#sparsight-audit-data)",
@@ -45,12 +46,14 @@ def page() -> str:
 
 def _entry(name: str, value: Any, homes: dict[int, str]) -> Iterator[str]:
     """`homes` tells where each thing was first listed."""
-    if not callable(value):
+    if isinstance(value, dict):
         yield f"- **`{name}`** has the keys {', '.join(f'`{key}`' for key in value)}."
         return
     yield f"- **`{name}`**`{_signature(value)}`\\\n  {_summary(value)}"
     shared = defaultdict(list)
     for title, method in inspect.getmembers(value, _is_documented):
+        if name == "Stages":  # Users build them; only models call them.
+            break
         if title.startswith("_") or (title in _USUAL and name != "Recognizer"):
             continue
         if (home := homes.setdefault(id(method.__code__), name)) == name:

@@ -14,7 +14,7 @@ def absolute(path: PathLike) -> str:
 
 def root_of(source: PathLike) -> str:
     """The root of a data set that is a folder, or a manifest or array file."""
-    return absolute(source if Path(source).is_dir() else Path(source).parent)
+    return absolute(Path(source).parent if Path(source).is_file() else source)
 
 
 def common_root(paths: Iterable[str], labels: Collection[str] = ()) -> str | None:

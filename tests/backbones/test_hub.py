@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from reference.scenes import patterns
+from sparsight import Recognizer, load
 from sparsight.features import DeepFeatures
 
 torch = pytest.importorskip("torch")
@@ -59,6 +61,22 @@ def test_the_recorded_revision_finds_the_weights_after_the_hub_changes(publish):
     assert DeepFeatures(BACKBONE, revision=OLD).identify() == old
     assert pickle.loads(pickle.dumps(fitted)).identify() == old
     assert fitted.fit(None).identify() == newest
+
+
+def test_a_saved_model_opens_after_the_hub_changes(publish, tmp_path):
+    file, (images, labels) = publish(OLD), patterns(3, 2, 0)
+    model = Recognizer("deep", backbone=BACKBONE).fit(images, labels)
+    model.save(tmp_path / "model")
+    expected, newer = model.transform(images), publish(NEW)
+    assert (load(tmp_path / "model").transform(images) == expected).all()
+
+    # The commit is gone, and the latest has other weights, and then the same.
+    file.rename(tmp_path / "kept")
+    hub._download_once.cache_clear()
+    with pytest.raises(ValueError, match="other weights"):
+        load(tmp_path / "model")
+    (tmp_path / "kept").replace(publish("c" * 40, newer.name))
+    assert (load(tmp_path / "model").transform(images) == expected).all()
 
 
 def test_workers_get_the_clients_revision(publish):

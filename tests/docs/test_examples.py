@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 
 from reference.scenes import patterns
 from sparsight.cli import main
+from sparsight.recipes import RECIPES
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -66,6 +68,7 @@ def home(tmp_path, monkeypatch):
     [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if blocks(page)],
     ids=lambda page: page.name,
 )
+@patch.dict(RECIPES)  # An example may register one.
 def test_examples_run(page, home, request):
     namespace = {}
     for language, code in blocks(page):

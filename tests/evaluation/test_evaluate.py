@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn import config_context
 from sklearn.datasets import load_digits
 from sklearn.metrics import accuracy_score, confusion_matrix, top_k_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -58,6 +59,12 @@ def test_scores_and_files_agree_with_scikit_learn(result, tmp_path):
     assert float(table(tmp_path / "tables/ranks.csv")[2][1]) == pytest.approx(100 * top_three, 0.02)
     coverage = np.array(table(tmp_path / "tables/coverage.csv"), float)[:, 1]
     assert coverage[0] > coverage[-1] == pytest.approx(100 * result.accuracy)
+
+
+def test_pandas_output_changes_nothing(result):
+    with config_context(transform_output="pandas"):
+        again = evaluate(result.model, result.experiment)
+    assert again.to_dict() | {"seconds": 0} == result.to_dict() | {"seconds": 0}
 
 
 def test_baselines_are_the_ordinary_classifiers(result):

@@ -118,6 +118,8 @@ def test_a_known_file_cannot_be_added_under_another_label(tmp_path, reloaded):
         model.add(files[:1], ["c"])
     assert model.relabel(files[:1], ["c"]).labels_.tolist() == ["c", "b"]
     # Another file of the same name is another image.
+    with pytest.raises(ValueError, match="has no image"):
+        model.remove(images=files[2])
     assert model.add(files[2:], ["d"]).remove(images=files[1]).labels_.tolist() == ["c", "d"]
 
 

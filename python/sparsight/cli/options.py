@@ -148,7 +148,7 @@ def _gathering(
 def _recognizer_keywords(
     recipe: str = "auto", options: Sequence[str] = (), **common: Any
 ) -> dict[str, Any]:
-    from sparsight.recipes import check_recipe
+    from sparsight.recipes.registry import check_recipe
 
     if float(common.get("dimensions", 0.5)).is_integer():
         common["dimensions"] = int(common["dimensions"])

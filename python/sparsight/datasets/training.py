@@ -4,8 +4,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from sparsight.datasets.dataset import Dataset, Entry
 from sparsight.datasets.protocols import split_by_protocol
 from sparsight.datasets.sources import scan
@@ -34,16 +32,12 @@ def has_split_folders(entries: Sequence[Entry]) -> bool:
     return len(outside) < len(entries) and not any("depression" in e.metadata for e in outside)
 
 
-def find_groups(data: Dataset, key: str | None) -> np.ndarray:
-    """A number for each image, shared by those with one value of this key of their metadata.
-
-    By default the key is "group"; "folder" is the file's. An image that lacks it is on its own.
-    """
+def find_groups(data: Dataset, key: str | None) -> list[Any]:
+    """Each image's value for this key of its metadata, by default "group", or else its "folder"."""
     values = [metadata.get(key or "group") for metadata in data.metadata]
-    if key is not None and all(value is None for value in values):
-        if key != "folder":
-            known = sorted({name for metadata in data.metadata for name in metadata})
-            raise ValueError(f"no image has a {key!r}; group by {', '.join(['folder', *known])}")
-        values = [getattr(path, "parent", None) for path in data.paths]
-    names = [f"{i}" if value in (None, "") else f"={value}" for i, value in enumerate(values)]
-    return np.unique(names, return_inverse=True)[1]
+    if key is None or any(value is not None for value in values):
+        return values
+    if key != "folder":
+        known = sorted({name for metadata in data.metadata for name in metadata})
+        raise ValueError(f"no image has a {key!r}; group by {', '.join(['folder', *known])}")
+    return [getattr(path, "parent", None) for path in data.paths]

@@ -1,12 +1,13 @@
 """What reports call data sets and their files. They never say where on a machine those lie."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sparsight._paths import absolute, common_root, last_name, relative_names, root_of
 from sparsight.datasets import Dataset
+
+_FILE_SETTINGS = ("data", "test", "negatives", "labels_from", "weights")
 
 
 def source_name(source: object) -> str:
@@ -33,7 +34,11 @@ def name_of(data: Dataset, position: int) -> str:
     return str(data.paths[position] or f"image {position}")
 
 
-def without_folders(value: Any) -> Any:
-    """A setting that names a file or folder, by its last name alone. Others are unchanged."""
-    is_path = isinstance(value, os.PathLike) or (isinstance(value, str) and os.sep in value)
-    return last_name(value) if is_path and Path(value).expanduser().exists() else value
+def without_folders(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """With each file or folder by its last name alone."""
+    return {
+        name: last_name(value)
+        if name in _FILE_SETTINGS and isinstance(value, str | os.PathLike)
+        else value
+        for name, value in settings.items()
+    }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from sparsight._paths import last_name
 from sparsight.evaluation import baselines
 from sparsight.evaluation.controls import Control
 from sparsight.evaluation.experiment import Experiment
@@ -86,11 +87,11 @@ class Outcome:
         """The options that were given, with files and folders by their last names alone."""
         options = clone(self.model).get_params(deep=False)
         for network in networks_in(options["recipe"]):
-            network.weights = without_folders(network.weights)
+            network.weights = network.weights and last_name(network.weights)
+        options["recipe"] = str(options["recipe"])
         del options["unknown"], options["n_threads"]
         more = options.pop("options") or {}
-        given = self.experiment.settings | options | more
-        return {name: without_folders(value) for name, value in given.items()}
+        return without_folders(self.experiment.settings | options | more)
 
     def per_class(self) -> list[ClassScore]:
         return list(self._class_scores)

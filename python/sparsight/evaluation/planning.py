@@ -87,7 +87,7 @@ def plan_experiment(
         pool = sources.from_one(data, seeds, read, layout, shots is None and folds is None)
 
     labels, cautions = pool.data.labels, []
-    groups = find_groups(pool.data, group)
+    groups = _numbered(find_groups(pool.data, group))
     copies = np.arange(len(labels))
     if not keep_duplicates:
         found = find_copies(pool.data.images, labels)
@@ -137,6 +137,12 @@ def _check_counts(**options: tuple[int | None, int]) -> None:
     for name, (value, least) in options.items():
         if value is not None and not (isinstance(value, numbers.Integral) and value >= least):
             raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+
+
+def _numbered(groups: list[Any]) -> np.ndarray:
+    """An image that has no group is a group of its own."""
+    names = [f"{i}" if group in (None, "") else f"={group}" for i, group in enumerate(groups)]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def _has_ties(numbers: np.ndarray) -> bool:

@@ -40,14 +40,9 @@ class FittedRound:
             assessed = vars(self.model.assess(queries))
             found = {name: assessed[name] for name in ("residuals", "familiarity", "rejected")}
             features = assessed["features"]
-        elif isinstance(classifier, ResidualClassifier):
-            features = self.model.transform(queries)
-            found = {"residuals": classifier.class_residuals(features)}
         else:
-            features = self.model.transform(queries)
-            found = {
-                "residuals": 1.0 * (classifier.predict(features)[:, None] != classifier.classes_)
-            }
+            features = np.asarray(self.model.transform(queries))
+            found = {"residuals": _residuals(classifier, features)}
         middle = time.perf_counter()
         others = np.empty((len(features), 0), int)
         if self.baselines is not None:
@@ -121,6 +116,13 @@ class Runner:
         }
 
 
+def _residuals(classifier: Any, features: np.ndarray) -> np.ndarray:
+    """For a classifier that only gives labels, 0 for its answer and 1 for the other classes."""
+    if isinstance(classifier, ResidualClassifier):
+        return classifier.class_residuals(features)
+    return 1.0 * (classifier.predict(features)[:, None] != classifier.classes_)
+
+
 def _select(images: Samples, positions: np.ndarray) -> Samples:
     return images.select(positions) if isinstance(images, FeatureStore) else take(images, positions)
 
@@ -150,7 +152,7 @@ def _sources(
     """The training images of each answer's class that weigh most in its code, and their weights."""
     weights = np.zeros((len(answers), len(model.labels_)))
     if queries is not None and isinstance(model.pipeline_[-1], SparseClassifier):
-        weights = image_weights(model.model_.fitted, model.transform(queries))
+        weights = image_weights(model.model_.fitted, np.asarray(model.transform(queries)))
         weights *= model.labels_ == answers[:, None]
     heaviest = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :_SOURCES_SHOWN]
     return heaviest, np.take_along_axis(weights, heaviest, axis=1)

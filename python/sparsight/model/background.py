@@ -9,8 +9,8 @@ import numpy as np
 
 from sparsight._lazy import Lazy
 from sparsight.features._images import Images, concatenate
-from sparsight.model.fitted import as_signals, distances_to
 from sparsight.model.form import Form
+from sparsight.model.nearest import NearestAtom
 from sparsight.model.simulation import simulate
 from sparsight.recipes import Stages
 
@@ -45,16 +45,18 @@ class Background:
         return concatenate([[], *(stages.describe_views(own, v) for own, v in kinds if len(own))])
 
 
-def background_atoms(stages: Stages, described: Images) -> np.ndarray | None:
-    return as_signals(stages.project_rows(described)) if len(described) else None
+def background_atoms(stages: Stages, described: Images) -> NearestAtom | None:
+    return NearestAtom(stages.project_rows(described)) if len(described) else None
 
 
-def margins(atoms: np.ndarray | None, signals: np.ndarray, distances: np.ndarray) -> np.ndarray:
+def margins(
+    atoms: NearestAtom | None, signals: np.ndarray, distances: np.ndarray, n_threads: int | None
+) -> np.ndarray:
     """How much farther signals are from the background's atoms than these distances to a class's.
 
     A zero signal is background itself.
     """
-    to_background = 1 if atoms is None else distances_to(atoms, signals)
+    to_background = 1 if atoms is None else atoms.distances(signals, None, n_threads)
     return to_background * signals.any(axis=1) - distances
 
 

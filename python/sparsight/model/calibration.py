@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 from sparsight.classifiers.base import DEFAULT_INVERSE_TEMPERATURE
 from sparsight.features._images import Images
 from sparsight.model.background import Background, background_atoms, margins
-from sparsight.model.fitted import FittedRecipe, as_signals
+from sparsight.model.fitted import FittedRecipe
 from sparsight.model.holdout import MOST_HELD_OUT, Fold, hold_out, sharing, stratified_order
 
 #: The familiarity of a blank frame or white noise. No image scores lower.
@@ -22,13 +22,16 @@ _BACKGROUND_RATE = 0.005
 # A class's own mean score counts as much as that of all classes at so many held-out images.
 _CLASS_PRIOR = 20
 # A held-out image lacks a share h of its class. If its classmates failed it independently, a rate p
-# among such images would be p ** (1 / (1 - h)) among new ones. They do not, so h counts this much.
-_INDEPENDENCE = 0.5
-# Training chips mostly come from one pass of the radar, and have neighbours a degree or two away.
-# Later chips do not, so the threshold is set for this share of the rate that is asked for.
-_RADAR_ALLOWANCE = 0.6
+# among such images would be p ** (1 / (1 - h)) among new ones. They do not, so h counts this much,
+# and only as far as images are labelled by their classmates at all.
+_INDEPENDENCE = 0.65
+# Many radar chips of a class come from a sweep of its azimuth, in which each has a neighbour from
+# the same pass. Later chips have none, so as the sweep closes up to a chip every two degrees, the
+# threshold is set for a share of the rate asked for that falls to this one.
+_SWEEP_ALLOWANCE = 0.6
+_DENSE_SWEEP = 180
 # Probabilities fall towards uniform below the familiarity of all but this share of known images.
-_FADING_RATE = 0.02
+_FADING_RATE = 0.005
 _UNCALIBRATED_FADING = 0.05
 # Some trust is always left, so that the likeliest class is still the one that `predict` gives.
 _LEAST_TRUST = 1e-6
@@ -104,7 +107,9 @@ def calibrate(fitted: FittedRecipe, background: Background, radar: bool) -> Cali
     residuals = np.concatenate([fold.evidence.residuals for fold in folds])
     shares = np.concatenate([fold.evidence.shares for fold in folds])
     truths = fitted.gallery.classes[np.concatenate([fold.positions for fold in folds])]
-    held_margins = np.concatenate([_margins_in(fold, described) for fold in folds])
+    held_margins = np.concatenate(
+        [_margins_in(fold, described, fitted.stages.n_threads) for fold in folds]
+    )
     # Where most classes have no image to spare, the few that do cannot speak for them.
     speak_for_all = 2 * len(np.unique(truths)) >= min(len(classes), MOST_HELD_OUT)
     known = held_margins if speak_for_all else strangers_margins(fitted, background)
@@ -115,26 +120,24 @@ def calibrate(fitted: FittedRecipe, background: Background, radar: bool) -> Cali
 
     hidden_share = float(np.concatenate([fold.hidden_shares for fold in folds]).mean())
     rates, thresholds = _quantiles(scores)
-    rates **= 1 / (1 - _INDEPENDENCE * hidden_share)
-    trusted = max(_threshold(_FADING_RATE, rates, thresholds), np.median(scores) / 4, 1e-9)
-    return Calibration(
-        familiarity,
-        _fit_inverse_temperature(residuals, truths),
-        float(trusted),
-        len(scores),
-        rates / (_RADAR_ALLOWANCE if radar else 1),
-        thresholds,
-    )
+    accuracy = np.mean(residuals.argmin(axis=1) == truths)
+    rates **= 1 / (1 - _INDEPENDENCE * accuracy * hidden_share)
+    if radar:
+        class_size = len(np.unique(fitted.gallery.copies)) / len(classes)
+        rates /= np.interp(class_size, [0, _DENSE_SWEEP], [1, _SWEEP_ALLOWANCE])
+    trusted = max(_threshold(_FADING_RATE, rates, thresholds), float(np.median(scores)) / 4, 1e-9)
+    temperature = _fit_inverse_temperature(residuals, truths)
+    return Calibration(familiarity, temperature, trusted, len(scores), rates, thresholds)
 
 
 def strangers_margins(fitted: FittedRecipe, background: Background) -> np.ndarray:
     """Training images' margins with their whole class hidden, which understate a new image's."""
     classes = fitted.gallery.classes
     tried = stratified_order(classes)[:MOST_HELD_OUT]
-    signals = as_signals(fitted.samples[tried, 0])
+    signals = fitted.samples[tried, 0]
     distances = fitted.distances(signals, sharing(classes, tried))
     atoms = background_atoms(fitted.stages, background.describe(fitted.stages))
-    return margins(atoms, signals, distances)
+    return margins(atoms, signals, distances, fitted.stages.n_threads)
 
 
 def margin_bounds(known: np.ndarray) -> tuple[float, float]:
@@ -152,9 +155,9 @@ def margin_bounds(known: np.ndarray) -> tuple[float, float]:
     return float(floor), float(max((tenth - floor) / 2, 1e-3))
 
 
-def _margins_in(fold: Fold, described: Images) -> np.ndarray:
+def _margins_in(fold: Fold, described: Images, n_threads: int | None) -> np.ndarray:
     atoms = background_atoms(fold.stages, described)
-    return margins(atoms, fold.evidence.signals, fold.evidence.distances)
+    return margins(atoms, fold.evidence.signals, fold.evidence.distances, n_threads)
 
 
 def _class_offsets(

@@ -9,12 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import gen_batches
 
-from sparsight.classifiers.base import NO_SAMPLE, ResidualClassifier, unit_rows
+from sparsight.classifiers.base import NO_SAMPLE, ResidualClassifier
 from sparsight.features import PCA
 from sparsight.features._images import Images, concatenate, take
 from sparsight.model.gallery import Examples, Gallery
+from sparsight.model.nearest import NearestAtom
 from sparsight.model.store import FeatureStore
 from sparsight.recipes import Stages
 
@@ -30,7 +30,6 @@ _KEPT_BYTES = 256 << 20
 _AMPLE_ROWS = 10
 # A query's nearest atom is sought among each image's first views, about this many in all.
 _COMPARED_ATOMS = 8192
-_BATCH = 512
 
 
 class Evidence(NamedTuple):
@@ -38,8 +37,8 @@ class Evidence(NamedTuple):
 
     residuals: np.ndarray  # of each class
     shares: np.ndarray  # how much of the query its best class rebuilds
-    signals: np.ndarray  # the query at unit length, less any sparse error
-    distances: np.ndarray  # from that to the nearest atom, as in `distances_to`
+    signals: np.ndarray  # the query less any sparse error
+    distances: np.ndarray  # from that to the nearest atom, as in `NearestAtom`
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,17 +124,16 @@ class FittedRecipe:
         """Code queries. `hidden` (n_queries, n_images) marks images that a query may not use."""
         classifier = self.residual_classifier
         exclude = None if hidden is None else hidden @ self._atoms_by_image
-        residuals, cleaned = classifier.residuals_and_signals(features, exclude)
-        signals = as_signals(cleaned)
+        residuals, signals = classifier.residuals_and_signals(features, exclude)
         # Nothing is left of a zero query, although no class has rebuilt any of it.
         shares = classifier.rebuilt_share(residuals) * signals.any(axis=1)
         return Evidence(residuals, shares, signals, self.distances(signals, hidden))
 
     def distances(self, signals: np.ndarray, hidden: csr_array | None = None) -> np.ndarray:
-        """From each unit signal to the nearest view of an image that is not hidden from it."""
-        n_views = len(self._compared_atoms) // len(self.gallery)
+        """From each signal to the nearest view of an image that is not hidden from it."""
+        n_views = self._nearest.shape[0] // len(self.gallery)
         views = None if hidden is None else hidden[:, np.arange(len(self.gallery)).repeat(n_views)]
-        return distances_to(self._compared_atoms, signals, views)
+        return self._nearest.distances(signals, views, self.stages.n_threads)
 
     def with_classifier(self, classifier: Any) -> Self:
         """With a copy of this classifier, fitted to the samples."""
@@ -169,33 +167,15 @@ class FittedRecipe:
         return parts | {"described": []}
 
     @cached_property
-    def _compared_atoms(self) -> np.ndarray:
+    def _nearest(self) -> NearestAtom:
         views = self.samples[:, : max(1, _COMPARED_ATOMS // len(self.gallery))]
-        return as_signals(views.reshape(-1, *views.shape[2:]))
+        return NearestAtom(views.reshape(-1, *views.shape[2:]))
 
     @cached_property
     def _atoms_by_image(self) -> csr_array:
         atoms = np.flatnonzero(self.atom_images != NO_IMAGE)
         shape = len(self.gallery), self.classifier.dictionary_.n_atoms
         return csr_array((np.ones(len(atoms), bool), (self.atom_images[atoms], atoms)), shape)
-
-
-def as_signals(rows: np.ndarray) -> np.ndarray:
-    """Unit rows in single precision, which is enough to compare directions."""
-    return unit_rows(rows if rows.dtype.kind == "f" else rows.astype(float)).astype(np.float32)
-
-
-def distances_to(
-    atoms: np.ndarray, signals: np.ndarray, hidden: csr_array | None = None
-) -> np.ndarray:
-    """The sine of the angle from each unit signal to the nearest unit atom; at most 1."""
-    cosines = np.empty(len(signals))
-    for batch in gen_batches(len(signals), _BATCH):
-        overlaps = signals[batch] @ atoms.T
-        if hidden is not None:
-            overlaps[hidden[batch].nonzero()] = 0
-        cosines[batch] = overlaps.max(axis=1, initial=0)
-    return np.sqrt(1 - np.minimum(cosines, 1) ** 2)
 
 
 def _learns_at_once(stages: Stages, n_images: int) -> bool:

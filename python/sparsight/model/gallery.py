@@ -167,7 +167,7 @@ def _are_pictures(prepared: Images) -> bool:
 
 def _group_number(group: Any) -> int:
     """A group's name may be a person's, and only its equality to others is needed."""
-    if group is None or group == "" or group != group:
+    if str(group) in ("", "None", "nan", "<NA>"):
         return NO_GROUP
     digest = hashlib.sha256(str(group).encode(errors="surrogatepass")).digest()
     return 1 + int.from_bytes(digest[:7])

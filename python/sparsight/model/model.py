@@ -13,6 +13,7 @@ from sparsight.model.calibration import LOWEST, Calibration, calibrate
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.form import Form
 from sparsight.model.gallery import Examples, Gallery
+from sparsight.model.nearest import NearestAtom
 from sparsight.recipes import Stages
 
 # What was learnt from all images is learnt again once they have grown by this factor, so that the
@@ -64,14 +65,16 @@ class Model:
         return self.fitted.classifier.classes_
 
     @cached_property
-    def background_atoms(self) -> np.ndarray | None:
+    def background_atoms(self) -> NearestAtom | None:
         return background_atoms(self.stages, self.background.describe(self.stages))
 
     def judge(self, features: np.ndarray, featureless: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The class residuals and the familiarity of queries, of which some are blank or noise."""
         evidence = self.fitted.evidence(features)
         best = evidence.residuals.argmin(axis=1)
-        own = margins(self.background_atoms, evidence.signals, evidence.distances)
+        own = margins(
+            self.background_atoms, evidence.signals, evidence.distances, self.stages.n_threads
+        )
         # A class may itself be of empty frames, or of one colour.
         is_expected = featureless & np.isin(best, self._featureless_classes)
         own[is_expected] = np.inf
@@ -100,6 +103,7 @@ class Model:
 
     def without(self, gone: np.ndarray) -> Self:
         """Without the images of this mask. All is learnt again, so that nothing of them is left."""
+        self.background.simulated.get()  # Until then it holds on to the old projection.
         return self._refitted(self.fitted.refitted(np.flatnonzero(~gone)), verdict="")
 
     def relabelled(self, labels: np.ndarray) -> Self:

@@ -72,6 +72,11 @@ class Stages:
                     break
         return None
 
+    @property
+    def n_threads(self) -> int | None:
+        """The classifier's, which holds for all coding."""
+        return getattr(self.classify, "n_threads", None)
+
     def count_views(self, n_images: int = 1, atom_bytes: int = 1) -> int:
         """How many views each image gets, by default where memory is no concern."""
         return 1 if self.views is None else self.views.affordable(n_images, atom_bytes)

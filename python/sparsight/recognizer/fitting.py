@@ -15,8 +15,9 @@ from sparsight.model.form import Form
 from sparsight.model.gallery import Examples
 from sparsight.model.model import Model
 from sparsight.model.store import FeatureStore, networks_in
-from sparsight.recipes import AUTO, RECIPES, Stages, check_recipe
+from sparsight.recipes import RECIPES, Stages
 from sparsight.recipes.parsing import estimators_in, parse_pipeline
+from sparsight.recipes.registry import AUTO, check_recipe
 
 #: The recipes' options that are parameters of `Recognizer` too. Any other goes in its `options`.
 COMMON_OPTIONS = ("dimensions", "backbone", "block", "weights")

@@ -3,7 +3,7 @@
 import numbers
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -59,25 +59,19 @@ def require_like(labels: np.ndarray, known: np.ndarray) -> None:
 
 def require_no_contradiction(model: Model, examples: Examples) -> None:
     """Refuse to learn a known file a second time, under another label."""
-    gallery, files = model.gallery, _Files(model.gallery)
+    files, labels = _Files(model), model.gallery.labels
     for number, (path, label) in enumerate(zip(examples.paths, examples.labels, strict=True)):
-        for position in files.find(path) if path else ():
-            if gallery.labels[position] == label:
-                continue
-            # A loaded model knows only how a path ends, as that of another file may too.
-            if gallery.paths[position] != path:
-                prepared = model.stages.prepare_images(examples.images[number : number + 1])[0]
-                if not _are_close(prepared, gallery.prepared[position]):
-                    continue
-            raise ValueError(
-                f"the model has {path} already, as {gallery.labels.item(position)!r}; to make it "
-                f"{examples.labels.item(number)!r}, use relabel"
-            )
+        for position in files.find(path, examples.images[number : number + 1]) if path else ():
+            if labels[position] != label:
+                raise ValueError(
+                    f"the model has {path} already, as {labels.item(position)!r}; to make it "
+                    f"{examples.labels.item(number)!r}, use relabel"
+                )
 
 
-def find(gallery: Gallery, images: Iterable[int | PathLike] | PathLike) -> list[list[int]]:
+def find(model: Model, images: Iterable[int | PathLike] | PathLike) -> list[list[int]]:
     """The positions of each image that is given by its path or its position."""
-    files, found = _Files(gallery), []
+    files, gallery, found = _Files(model), model.gallery, []
     for image in [images] if isinstance(images, str | os.PathLike) else images:
         if isinstance(image, str | os.PathLike):
             found.append(files.find(absolute(image)))
@@ -87,12 +81,6 @@ def find(gallery: Gallery, images: Iterable[int | PathLike] | PathLike) -> list[
             raise ValueError(f"images must be paths or positions, got {type(image).__name__}")
         if not found[-1]:
             raise ValueError(f"the model has no image {image}")
-        first, *others = (gallery.prepared[position] for position in found[-1])
-        if not all(_are_close(first, other) for other in others):
-            raise ValueError(
-                f"{len(found[-1])} different images are called {image}; give the position of the "
-                f"one that is meant: {', '.join(map(str, found[-1]))}"
-            )
     return found
 
 
@@ -105,9 +93,9 @@ def find_ids(gallery: Gallery, ids: Iterable[int]) -> list[int]:
         raise ValueError(f"the model has no image with the id {error.args[0]}") from None
 
 
-def change_labels(gallery: Gallery, images: Iterable[int | PathLike], y: ArrayLike) -> np.ndarray:
-    """All the gallery's labels, once these images have new ones."""
-    found, labels = find(gallery, images), read_labels(np.atleast_1d(y))
+def change_labels(model: Model, images: Iterable[int | PathLike], y: ArrayLike) -> np.ndarray:
+    """All the model's labels, once these images have new ones."""
+    gallery, found, labels = model.gallery, find(model, images), read_labels(np.atleast_1d(y))
     if len(found) != len(labels):
         raise ValueError(f"there are {len(found):,} images but {len(labels):,} labels")
     require_like(labels, gallery.labels)
@@ -118,18 +106,39 @@ def change_labels(gallery: Gallery, images: Iterable[int | PathLike], y: ArrayLi
 
 
 class _Files:
-    """Finds a gallery's images by their paths."""
+    """Finds a model's images by their paths."""
 
-    def __init__(self, gallery: Gallery):
+    def __init__(self, model: Model):
+        self._model = model
         self._positions: dict[str | None, list[int]] = {}
-        for position, path in enumerate(gallery.paths):
+        for position, path in enumerate(model.gallery.paths):
             self._positions.setdefault(path, []).append(position)
 
-    def find(self, path: str) -> list[int]:
-        """Those at this absolute path, or else those whose relative path is its longest ending."""
-        parts = PurePath(path).parts
-        endings = (path, *("/".join(parts[start:]) for start in range(1, len(parts))))
-        return next(filter(None, map(self._positions.get, endings)), [])
+    def find(self, path: str, content: Images | None = None) -> list[int]:
+        """The positions of the file at this absolute path, whose `content` may be known.
+
+        A loaded model knows only how its paths end, as those of other files may too. So the
+        pictures must then agree as well, unless the file is gone.
+        """
+        if path in self._positions:
+            return self._positions[path]
+        model, parts = self._model, PurePath(path).parts
+        endings = ("/".join(parts[start:]) for start in range(1, len(parts)))
+        named = [position for ending in endings for position in self._positions.get(ending, ())]
+        if not named:
+            return []
+        if content is None and not model.form.is_table and Path(path).is_file():
+            content = model.form.read_more([path], None, None)
+        stored = [model.gallery.prepared[position] for position in named]
+        if content is not None:
+            picture = model.stages.prepare_images(content)[0]
+            return [at for at, own in zip(named, stored, strict=True) if _are_close(picture, own)]
+        if not all(_are_close(stored[0], own) for own in stored):
+            raise ValueError(
+                f"{path} could be any of {len(named)} images; give the position of the one that is "
+                f"meant: {', '.join(map(str, named))}"
+            )
+        return named
 
 
 def _are_close(first: np.ndarray, second: np.ndarray) -> bool:

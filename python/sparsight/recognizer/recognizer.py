@@ -24,7 +24,7 @@ from sparsight.model.files import interpreting, read_model, write_model
 from sparsight.model.form import Form
 from sparsight.model.model import Model
 from sparsight.model.store import FeatureStore
-from sparsight.recipes import AUTO
+from sparsight.recipes.registry import AUTO
 from sparsight.recognizer import inputs
 from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
 from sparsight.recognizer.attributes import FittedAttributes
@@ -175,7 +175,7 @@ class Recognizer(
             raise ValueError("give either a label, images= or ids=")
         gone = np.zeros(len(model.gallery), bool)
         if images is not None:
-            gone[[each for found in inputs.find(model.gallery, images) for each in found]] = True
+            gone[[each for found in inputs.find(model, images) for each in found]] = True
         elif ids is not None:
             gone[inputs.find_ids(model.gallery, ids)] = True
         elif label in model.classes.tolist():
@@ -189,7 +189,7 @@ class Recognizer(
     def relabel(self, images: Iterable[int | PathLike], labels: ArrayLike) -> Self:
         """Give new labels to training images, each named by its path or its position."""
         model = self._fitted()
-        return self._adopt(model.relabelled(inputs.change_labels(model.gallery, images, labels)))
+        return self._adopt(model.relabelled(inputs.change_labels(model, images, labels)))
 
     def predict(self, X: Samples) -> np.ndarray:
         """The label of each image: one of `classes_`, or with `false_reject` perhaps `unknown`."""

@@ -15,7 +15,13 @@ import numpy as np
 from sparsight._lazy import Lazy
 from sparsight._paths import relative_names
 from sparsight.model.background import Background
-from sparsight.model.calibration import Calibration, Familiarity, margin_bounds, strangers_margins
+from sparsight.model.calibration import (
+    LOWEST,
+    Calibration,
+    Familiarity,
+    margin_bounds,
+    strangers_margins,
+)
 from sparsight.model.files.container import Document
 from sparsight.model.files.parts import Network, Parts
 from sparsight.model.files.steps import KINDS, build_step
@@ -82,7 +88,10 @@ def _calibration(
     fitted: FittedRecipe, background: Background, sharpness: float, scores: np.ndarray
 ) -> Calibration:
     """Format 1 took the k-th of n scores for rates from k / (n + 1) up, and the first for less."""
-    floor, _ = margin_bounds(strangers_margins(fitted, background))
+    # Radar chips stand clear of clutter. Other images take a new calibration to find the floor, and
+    # without one some would change their labels; so only blanks and noise count as background.
+    is_clear = fitted.stages.radar
+    floor = margin_bounds(strangers_margins(fitted, background))[0] if is_clear else 2 * LOWEST
     # A familiarity is positive for all but background, which a score of format 1 need not be.
     shift = 0 if scores.min(initial=1) > 0 else 1 - 2 * float(scores.min())
     edges = np.arange(1, len(scores) + 2) / (len(scores) + 1) * (1 - _INSTANT)

@@ -24,3 +24,13 @@ def locate(model: PathLike, file: PathLike | None) -> str | None:
         return None
     places = weights_path(file), weights_path(Path(model).with_name(PurePath(file).name))
     return next((place for place in places if Path(place).is_file()), places[0])
+
+
+def fetch(network: DeepFeatures, revision: str | None) -> None:
+    """Load the weights. If the hub has dropped their commit, its latest may have the same ones."""
+    try:
+        network.set_params(revision=revision).fit([])
+    except OSError:
+        if revision is None or network.weights is not None:
+            raise
+        network.set_params(revision=None).fit([])

@@ -37,8 +37,7 @@ def read_model(
         raise ValueError(f"{path} uses no backbone, so weights do not apply")
     for step, file, revision, digest in parts.networks:
         step.weights = networks.locate(path, file) if weights is None else weights_path(weights)
-        step.revision = revision
-        step.fit([])
+        networks.fetch(step, revision)
         if not (step.matches_format_1(digest) if is_old else step.identify().digest == digest):
             raise ValueError(
                 f"{path} was made with other weights for {step.backbone} than those of "
