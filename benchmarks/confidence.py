@@ -27,7 +27,7 @@ from timing import best_time
 
 RATE = 0.05
 # Seeds from here on, and the later half of the scenes, had no part in choosing any setting.
-FIRST_SEED = 200
+FIRST_SEED = 300
 CHIP = 128
 SIZES = (20, 40, 60, 80, 100, 200, 400)
 # How many classes of each set are known, unless they have too few images for a size.

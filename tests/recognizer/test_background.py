@@ -71,6 +71,14 @@ def test_a_class_may_itself_look_like_nothing(empty):
     assert (set(found.labels), found.rejected.sum()) == ({"empty"}, 0)
 
 
+def test_stray_blanks_among_the_training_images_let_no_background_in():
+    images, labels = patterns(4, 12, 0)
+    images[:3] = np.arange(3)[:, None, None]
+    rows = np.indices((40, 40))[0]
+    queries = [images[1], 100.0 + rows]
+    assert Recognizer("pixels").fit(images, labels).score_samples(queries).max() < 0
+
+
 def test_examples_of_none_of_these_reject_their_like_and_change_no_residual():
     def strangers(seed):
         images, labels = patterns(6, 4, seed)

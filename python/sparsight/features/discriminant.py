@@ -13,8 +13,9 @@ from sparsight.features.pca import PCA
 
 # The scatter within classes is estimated in this many principal components.
 _SPAN = 400
-# Few random directions measure a length badly, so they count by their share to this power.
-_FADE = 4
+# What lies outside the samples' span counts in full for a span this small, which tells strangers
+# apart no other way, and in inverse proportion beyond.
+_SMALL_SPAN = 8
 
 
 class Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -67,7 +68,9 @@ class Discriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         directions = (whitener @ leading).T.astype(samples.dtype) @ pca.components_
         n_components = min(self.n_components, samples.shape[1])
         n_missing = n_components - len(directions)
-        outside = _outside(pca.components_, n_missing) * (n_missing / n_components) ** (_FADE / 2)
+        # Few random directions measure a length badly, so they also count by their share of all.
+        weight = min(1, _SMALL_SPAN / len(directions)) * n_missing / n_components
+        outside = _outside(pca.components_, n_missing) * weight**0.5
         self.components_: np.ndarray = np.vstack([directions, outside], dtype=samples.dtype)
         self.mean_: np.ndarray = pca.mean_
         return self

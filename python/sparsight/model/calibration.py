@@ -24,7 +24,7 @@ _CLASS_PRIOR = 20
 # A held-out image lacks a share h of its class. If its classmates failed it independently, a rate p
 # among such images would be p ** (1 / (1 - h)) among new ones. They do not, so h counts this much,
 # and only as far as images are labelled by their classmates at all.
-_INDEPENDENCE = 0.65
+_INDEPENDENCE = 0.55
 # Many radar chips of a class come from a sweep of its azimuth, in which each has a neighbour from
 # the same pass. Later chips have none, so as the sweep closes up to a chip every two degrees, the
 # threshold is set for a share of the rate asked for that falls to this one.
@@ -106,13 +106,15 @@ def calibrate(fitted: FittedRecipe, background: Background, radar: bool) -> Cali
 
     residuals = np.concatenate([fold.evidence.residuals for fold in folds])
     shares = np.concatenate([fold.evidence.shares for fold in folds])
-    truths = fitted.gallery.classes[np.concatenate([fold.positions for fold in folds])]
-    held_margins = np.concatenate(
-        [_margins_in(fold, described, fitted.stages.n_threads) for fold in folds]
-    )
+    positions = np.concatenate([fold.positions for fold in folds])
+    truths, n_threads = fitted.gallery.classes[positions], fitted.stages.n_threads
+    held_margins = np.concatenate([_margins_in(fold, described, n_threads) for fold in folds])
+    # Blanks and noise are judged by their pixels, and must not move the line for the rest.
+    featureless = fitted.gallery.featureless[positions]
+    known, held_margins[featureless] = held_margins[~featureless], np.inf
     # Where most classes have no image to spare, the few that do cannot speak for them.
-    speak_for_all = 2 * len(np.unique(truths)) >= min(len(classes), MOST_HELD_OUT)
-    known = held_margins if speak_for_all else strangers_margins(fitted, background)
+    if 2 * len(np.unique(truths[~featureless])) < min(len(classes), MOST_HELD_OUT):
+        known = strangers_margins(fitted, background)
     offsets, unbiased = _class_offsets(shares, residuals.argmin(axis=1), len(classes))
     shift = -2 * min(float(shares.min()), 0)
     familiarity = Familiarity(*margin_bounds(known), classes, offsets, shift)

@@ -16,7 +16,8 @@ from sparsight.model.structure import are_featureless
 
 NO_GROUP = 0
 _THUMBNAIL = 64
-# A class may be given featureless queries if one of its own images is even nearly so.
+# A class may be given featureless queries if this share of its own images are even nearly so.
+_FEATURELESS_SHARE = 0.25
 _FEATURELESS_SLACK = 2
 
 
@@ -108,6 +109,12 @@ class Gallery:
     def classes(self) -> np.ndarray:
         """Each image's place among the sorted labels."""
         return np.unique(self.labels, return_inverse=True)[1]
+
+    @cached_property
+    def featureless_classes(self) -> np.ndarray:
+        """Whether blanks or noise are usual in each class, and not just a stray empty frame."""
+        sizes = np.bincount(self.classes)
+        return np.bincount(self.classes, self.featureless) >= _FEATURELESS_SHARE * sizes
 
     @cached_property
     def copies(self) -> np.ndarray:

@@ -76,7 +76,7 @@ class Model:
             self.background_atoms, evidence.signals, evidence.distances, self.stages.n_threads
         )
         # A class may itself be of empty frames, or of one colour.
-        is_expected = featureless & np.isin(best, self._featureless_classes)
+        is_expected = featureless & self.gallery.featureless_classes[best]
         own[is_expected] = np.inf
         scores = self.calibration.get().familiarity.score(
             evidence.shares + self._offsets[best], own
@@ -92,36 +92,31 @@ class Model:
             fitted = replace(fitted, gallery=gallery).refitted()
         else:
             fitted = fitted.extended(gallery)
-        if len(gallery) >= _STALE_GROWTH * self.n_calibrated:
-            return self._refitted(fitted, form=form)
-        return replace(self, fitted=fitted, form=form)
+        grown = replace(self, fitted=fitted, form=form)
+        return grown._recalibrated() if len(gallery) >= _STALE_GROWTH * self.n_calibrated else grown
 
     def with_background(self, images: Images) -> Self:
         """With more examples of what is no class."""
         background = self.background.with_examples(self.stages.prepare_images(images))
-        return self._refitted(self.fitted, background=background)
+        return replace(self, background=background)._recalibrated()
 
     def without(self, gone: np.ndarray) -> Self:
         """Without the images of this mask. All is learnt again, so that nothing of them is left."""
         self.background.simulated.get()  # Until then it holds on to the old projection.
-        return self._refitted(self.fitted.refitted(np.flatnonzero(~gone)), verdict="")
+        fitted = self.fitted.refitted(np.flatnonzero(~gone))
+        return replace(self, fitted=fitted, verdict="")._recalibrated()
 
     def relabelled(self, labels: np.ndarray) -> Self:
         """With these labels for the same images."""
         fitted = replace(self.fitted, gallery=replace(self.gallery, labels=labels))
-        return self._refitted(fitted.refitted(), verdict="")
+        return replace(self, fitted=fitted.refitted(), verdict="")._recalibrated()
 
-    def _refitted(self, fitted: FittedRecipe, **changes: object) -> Self:
-        new = replace(self, **changes)  # type: ignore[arg-type]
-        return self.of(fitted, new.form, new.choice, new.verdict, new.background)
+    def _recalibrated(self) -> Self:
+        return self.of(self.fitted, self.form, self.choice, self.verdict, self.background)
 
     @cached_property
     def _offsets(self) -> np.ndarray:
         return self.calibration.get().familiarity.offsets_of(self.classes)
-
-    @cached_property
-    def _featureless_classes(self) -> np.ndarray:
-        return np.unique(self.gallery.classes[self.gallery.featureless])
 
 
 def _is_projection_stale(fitted: FittedRecipe, gallery: Gallery) -> bool:
