@@ -66,7 +66,8 @@ def test_fitting_to_answers_leaves_out_the_unknown_ones(run, model):
     for name in ("black.png", "corrected.png"):
         Image.new("L", (8, 8), 7 * len(name)).save(name)
     answers = run("predict", model, "data", "black.png", "corrected.png")[1]
-    Path("answers.csv").write_text(answers.replace("corrected.png,unknown", "corrected.png,grey"))
+    answers = answers.replace("corrected.png,unknown", "corrected.png,grey")
+    Path("answers.csv").write_text(answers.replace("confidence,runner_up", "Confidence,Runner up"))
     status, _, err = run("fit", "answers.csv", "-o", "second.model")
     assert status == 0
     assert "left out 1 row(s) that predict answered with unknown" in err

@@ -22,6 +22,8 @@ from reference.scenes import patterns
 from sparsight import Recognizer
 from sparsight._native import thread_count
 from sparsight.cli import main
+from sparsight.datasets import Dataset
+from sparsight.evaluation import evaluate, plan_experiment
 from sparsight.features import Gabor
 from sparsight.recognizer.streaming import answer_files
 
@@ -187,6 +189,16 @@ def test_an_absent_scheduler_is_one_line(model, files, capsys, monkeypatch):
         assert status_of("predict", "model", "data", "--scheduler", address) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith(f"error: no Dask scheduler at {address}")
+
+
+def test_rejections_are_those_of_one_process(client):
+    data = Dataset.from_arrays(*patterns(5, 12, 0, noise=1))
+    experiment = plan_experiment(data, shots=8, unknown_classes=2, negatives=data.images[:9, ::-1])
+    alone, shared = (
+        evaluate(Recognizer("pixels"), experiment, baselines=False, mapper=mapper).open_set
+        for mapper in (map, Cluster(client).map)
+    )
+    assert shared == alone
 
 
 def test_answers_are_the_same_when_every_worker_is_killed_midway(client, model, files):

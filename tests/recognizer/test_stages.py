@@ -45,6 +45,12 @@ def test_a_store_gives_the_answers_of_its_images(unfitted):
     assert_allclose(found, expected, atol=1e-3)
 
 
+@pytest.mark.parametrize("images", [["a.png"], [IMAGES[0], np.float32(IMAGES[1])], IMAGES[0], []])
+def test_a_store_refuses_what_it_could_not_share(images):
+    with pytest.raises(ValueError, match="a store takes images as arrays"):
+        FeatureStore(images)
+
+
 def test_each_image_is_described_once_for_all_fits_folds_and_queries(monkeypatch):
     counts, transform = [], Gabor.transform
     monkeypatch.setattr(Gabor, "transform", lambda s, X: counts.append(len(X)) or transform(s, X))

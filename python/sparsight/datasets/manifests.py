@@ -165,8 +165,10 @@ def key(file: Path) -> str:
 
 def _is_rejected(entry: Entry) -> bool:
     """Whether this is a row as `sparsight predict` writes it for an image of no class."""
-    has_no_answer = "runner_up" in entry.metadata and "confidence" not in entry.metadata
-    return has_no_answer and entry.label.removesuffix(NO_CLASS_SUFFIX) == "unknown"
+    if entry.label.removesuffix(NO_CLASS_SUFFIX) != "unknown":
+        return False
+    filled = set(map(plain, entry.metadata))
+    return "runnerup" in filled and "confidence" not in filled
 
 
 def _tidied(labels: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from sparsight.evaluation.experiment import Experiment, Round
 from sparsight.evaluation.rounds import Findings, Mapper, Runner, Samples
 from sparsight.features._images import Images
 from sparsight.model.copies import digests
-from sparsight.model.store import network_digests
+from sparsight.model.store import are_uniform, network_digests
 from sparsight.recognizer import FeatureStore, Recognizer
 from sparsight.recognizer.fitting import build_stages
 
@@ -39,7 +39,7 @@ class CachedRounds:
         shared = named and mapper is map and (reused or bool(networks))
 
         def stored(images: Images) -> Samples:
-            return FeatureStore(images, self._cache) if shared and _are_uniform(images) else images
+            return FeatureStore(images, self._cache) if shared and are_uniform(images) else images
 
         images, negatives = experiment.data.images, experiment.negatives
         self._runner = Runner(
@@ -83,9 +83,3 @@ class CachedRounds:
         for message in found["warnings"].tolist():
             warnings.warn(message, stacklevel=2)
         return found
-
-
-def _are_uniform(images: Images) -> bool:
-    """Otherwise a round's training images decide what the others are converted to."""
-    forms = {(image.ndim, image.dtype) for image in images}
-    return len(forms) == 1 and images[0].ndim > 1

@@ -66,11 +66,8 @@ class Runner:
         self, each: Round, baselines: bool, rate: float | None, progress: Callable[[int], object]
     ) -> Findings:
         """With a false-reject `rate`, also see which images are rejected."""
-        start, classes, groups = (
-            time.perf_counter(),
-            self.experiment.classes,
-            self.experiment.groups,
-        )
+        start = time.perf_counter()
+        classes, groups = self.experiment.classes, self.experiment.groups
         model = clone(self.model).set_params(false_reject=rate, unknown=-1)
         model.fit(
             _select(self.images, each.train),

@@ -59,6 +59,11 @@ class FeatureStore:
     """
 
     def __init__(self, images: Images, disk: Disk | None = None):
+        if not are_uniform(images):
+            raise ValueError(
+                "a store takes images as arrays, all grey or all colour and of one type; read "
+                "files with sparsight.datasets.load, and convert any that differ"
+            )
         self._shelf = _Shelf(images, disk)
         self._positions = np.arange(len(images))
 
@@ -131,6 +136,12 @@ class FeatureStore:
     def _shelve(self, known: dict[int, np.ndarray], positions: np.ndarray, found: Any) -> None:
         known.update(zip(positions.tolist(), found["features"], strict=True))
         self._shelf.seconds += float(found["seconds"])
+
+
+def are_uniform(images: Images) -> bool:
+    """Otherwise each selection's own images would decide what the others are converted to."""
+    forms = {(np.ndim(image), getattr(image, "dtype", None)) for image in images}
+    return len(forms) == 1 and np.ndim(images[0]) > 1
 
 
 def networks_in(steps: Any) -> list[DeepFeatures]:

@@ -15,9 +15,10 @@ from sparsight.classifiers import DLRR, LR, SDD, SRC, ExtendedSRC
 from sparsight.datasets import Dataset
 from sparsight.evaluation.cache import Cache, fingerprint
 from sparsight.features import PCA, Flatten, Resample
+from sparsight.features._images import check_images
 from sparsight.features.intensity import to_grey
 from sparsight.model.copies import digests
-from sparsight.model.store import BLOCK, FeatureStore, network_digests
+from sparsight.model.store import BLOCK, FeatureStore, are_uniform, network_digests
 from sparsight.recipes import Stages
 from sparsight.recipes.named.mixed import ajsr, d_ajsr
 
@@ -116,7 +117,8 @@ def extract(
     extractor: Extractor, data: Dataset, cache: Cache, advance: Callable[[int], object]
 ) -> Features:
     """A batch at a time, so that an interrupted run loses little."""
-    store, parts = FeatureStore(data.images, cache), []
+    images = data.images if are_uniform(data.images) else check_images(data.images)
+    store, parts = FeatureStore(images, cache), []
     for batch in gen_batches(len(data), BLOCK):
         parts.append(np.asarray(store.select(batch).described(extractor.stages)))
         advance(batch.stop - batch.start)
