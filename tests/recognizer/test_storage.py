@@ -151,6 +151,13 @@ def test_foreign_content_is_refused(saved, changes, message):
         load(saved)
 
 
+def test_a_vast_array_of_nothing_is_refused(saved):
+    content, arrays = open_model(saved)
+    seal_model(saved, content, arrays | {"images.ids": np.empty((12, 2**30, 0))})
+    with pytest.raises(ValueError, match="empty array"):
+        load(saved)
+
+
 def test_a_file_can_neither_print_nor_start_processes(saved, capsys):
     rewrite(saved, ('"transformer_list"', '"verbose": true, "n_jobs": 3, "transformer_list"'))
     model = load(saved).add(IMAGES, LABELS)

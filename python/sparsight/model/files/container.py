@@ -107,6 +107,9 @@ def _check_arrays(arrays: Mapping[str, np.ndarray]) -> None:
     for array in arrays.values():
         if array.dtype.kind not in "biu" and array.dtype not in (np.float32, np.float64):
             raise ValueError(f"a model file cannot hold an array of {array.dtype}")
+        # It takes no room in the file, yet a loop over its other axes might never end.
+        if array.size == 0 and array.ndim > 1:
+            raise ValueError(f"a model file cannot hold an empty array of shape {array.shape}")
         if not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
             raise ValueError("a model file cannot hold an array with NaN or infinity")
 
