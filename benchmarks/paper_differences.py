@@ -124,10 +124,11 @@ def faces(data: Path) -> None:
             changed = replace(methods[name], cleaner=replace(cleaner, **change))
             row(f"{name}, {title}", changed, pixels)
         row(f"{name}, after PCA", replace(methods["SRC"], classifier=cleaner), pixels)
-    for title, changes in (("unchanged", {}), ("no logarithm", {"logarithm": "passthrough"})):
-        for name in ("gabor", "deep"):
-            kinds[name].steps.set_params(**changes)
-        gabor, deep = features(kinds["gabor"]), features(kinds["deep"])
+    for title, n_steps in (("unchanged", 2), ("no logarithm", 1)):
+        gabor, deep = (
+            features(replace(own, stages=replace(own.stages, prepare=own.stages.prepare[:n_steps])))
+            for own in (kinds["gabor"], kinds["deep"])
+        )
         row(f"D-AJSR, {title}", methods["D-AJSR"], deep)
         row(f"M-JSR, {title}", methods["M-JSR"], gabor, deep)
 

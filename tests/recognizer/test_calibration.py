@@ -91,7 +91,7 @@ def test_too_few_images_draw_warnings():
     with pytest.warns(UserWarning, match="none will be rejected"):
         model = Recognizer("pixels", false_reject=0.5).fit(*patterns(2, 1, 0))
     with pytest.warns(UserWarning, match="not calibrated"):
-        model.predict_proba(patterns(2, 1, 1)[0])
+        model.set_params(false_reject=None).predict_proba(patterns(2, 1, 1)[0])
 
 
 @pytest.mark.parametrize(
