@@ -43,6 +43,7 @@ void bind_image(py::module_& module);
 void bind_convnet(py::module_& module);
 void bind_gabor(py::module_& module);
 void bind_joint(py::module_& module);
+void bind_learning(py::module_& module);
 void bind_runtime(py::module_& module);
 void bind_solvers(py::module_& module);
 

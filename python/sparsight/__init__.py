@@ -25,6 +25,7 @@ _SUBPACKAGES = (
     "datasets",
     "evaluation",
     "features",
+    "learning",
     "recipes",
     "recognizer",
     "reproduce",

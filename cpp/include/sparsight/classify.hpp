@@ -4,18 +4,13 @@
 #include <span>
 #include <vector>
 
+#include "sparsight/codes.hpp"
 #include "sparsight/dictionary.hpp"
 
 namespace sparsight {
 
 // The class of an atom that every class may use in its reconstruction.
 inline constexpr std::int32_t kSharedAtom = -1;
-
-// Sparse codes that someone else owns: the atoms of each signal, and their coefficients.
-struct CodesView {
-  AtomLists atoms;
-  std::span<const double> coef;
-};
 
 struct ClassScores {
   // For each signal and class, row by row: the norm of the signal less what the class's atoms and

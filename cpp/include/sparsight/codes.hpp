@@ -7,6 +7,12 @@
 
 namespace sparsight {
 
+// Sparse codes that someone else owns: the atoms of each signal, and their coefficients.
+struct CodesView {
+  AtomLists atoms;
+  std::span<const double> coef;
+};
+
 // The signals to code, one a row.
 struct Batch {
   RealMatrix signals;

@@ -76,8 +76,7 @@ ClassScores score_classes(const Dictionary& dictionary, const RealMatrix& signal
   require(n_classes > 0, "there must be at least one class");
   require(std::ssize(atom_classes) == atoms.n_stored(), "there are ", atoms.n_stored(),
           " atoms but ", atom_classes.size(), " atom classes");
-  check_atom_lists(codes.atoms, job.size(), atoms.size(), "codes");
-  require(codes.coef.size() == codes.atoms.atoms.size(), "the codes need one coefficient an atom");
+  check_codes(codes, job.size(), atoms.size(), "codes");
 
   ClassScores scores{std::vector<double>(checked_size({job.size(), n_classes})),
                      std::vector<double>(job.size())};

@@ -63,6 +63,12 @@ void check_atom_lists(const AtomLists& lists, Index n_signals, Index n_atoms, co
   }
 }
 
+void check_codes(const CodesView& codes, Index n_signals, Index n_atoms, const char* name) {
+  check_atom_lists(codes.atoms, n_signals, n_atoms, name);
+  require(codes.coef.size() == codes.atoms.atoms.size(), "the ", name,
+          " need one coefficient an atom");
+}
+
 void check_error_bound(double max_error) {
   require(max_error >= 0 && std::isfinite(max_error),
           "max_error must be finite and at least 0, got ", max_error);

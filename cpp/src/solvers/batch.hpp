@@ -22,6 +22,7 @@ struct Code {
 };
 
 void check_atom_lists(const AtomLists& lists, Index n_signals, Index n_atoms, const char* name);
+void check_codes(const CodesView& codes, Index n_signals, Index n_atoms, const char* name);
 void check_error_bound(double max_error);
 
 // A checked batch with its dictionary.
