@@ -11,7 +11,7 @@ Rows = NDArray[np.floating]
 
 # A batch's weight is the number of signals seen so far to this power, so that codes from early,
 # poor atoms fade. About the last fifth of the signals then count.
-_FORGETTING = 8
+_FORGETTING = 4
 # The statistics are brought back to unit weight before they can leave float32's range.
 _MOST_WEIGHT = 1e4
 # An atom is replaced once this many times `n_atoms` signals in a row have passed it over.
