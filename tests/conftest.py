@@ -16,6 +16,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# So that `auto` gives the same with and without torch. The tests of its network unset it.
+os.environ["SPARSIGHT_NO_DEEP"] = "1"
+
 
 @pytest.fixture(scope="session")
 def data_dir():

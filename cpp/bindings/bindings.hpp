@@ -44,6 +44,7 @@ void bind_convnet(py::module_& module);
 void bind_gabor(py::module_& module);
 void bind_joint(py::module_& module);
 void bind_learning(py::module_& module);
+void bind_patches(py::module_& module);
 void bind_runtime(py::module_& module);
 void bind_solvers(py::module_& module);
 

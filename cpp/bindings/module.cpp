@@ -6,6 +6,7 @@ PYBIND11_MODULE(SPARSIGHT_MODULE, module) {
   bind_gabor(module);
   bind_joint(module);
   bind_learning(module);
+  bind_patches(module);
   bind_runtime(module);
   bind_solvers(module);
   bind_image(module);

@@ -35,3 +35,8 @@ def spreadsheet_text(cell: object) -> object:
 def _is_harmless(char: str) -> bool:
     # File names do hold no-break spaces, and some scripts need joiners.
     return char.isprintable() or unicodedata.category(char) == "Zs" or char in "\u200c\u200d"
+
+
+def shares_in_words(shares: dict[str, float]) -> str:
+    """Such as "edges 70%, colour 30%", without those that would round to nothing."""
+    return ", ".join(f"{name} {share:.0%}" for name, share in shares.items() if share > 0.005)

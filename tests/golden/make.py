@@ -13,6 +13,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 
 from sparsight import CRC, DLRR, LR, SDD, SRC, ExtendedSRC, JointSRC, Recognizer, RobustSRC
 from sparsight import features as f
+from sparsight.classifiers import KernelCRC, PartsSRC
 from sparsight.model.files.container import VERSION
 
 FOLDER = Path(__file__).parent
@@ -45,6 +46,9 @@ def models():
     yield "lr", "vectors", Normalizer(), LR()
     yield "dlrr", "vectors", DLRR()
     yield "sdd", "vectors", SDD()
+    blocks = f.Frame(8), f.FeatureBlocks(), f.PatchCodes(), f.BlockWeights(), f.PCA(4)
+    yield "blend", "grey", *blocks, f.SemiSupervisedWhitening(), KernelCRC(sparsity=0.5)
+    yield "parts", "grey", f.Turn(90), f.PartsPCA(2, 2), PartsSRC((2, 2, 2, 2))
 
 
 def answers(model, queries):
@@ -66,6 +70,7 @@ if __name__ == "__main__":
                 model.set_params(false_reject=0.3)
             files = [f"digits/{label}/{i}.png" for i, label in enumerate(labels)]
             background = images[:1, ::-1] if kind == "colour" else None
-            model.fit(images, labels, paths=files, background=background).save(path)
+            pool = queries[:2] if name == "blend" else None
+            model.fit(images, labels, pool, paths=files, background=background).save(path)
             record = {"input": kind, **answers(model, queries)}
             path.with_suffix(".json").write_text(json.dumps(record) + "\n")

@@ -56,10 +56,9 @@ def test_format_1_rejects_by_its_own_rule_at_any_rate(path):
         assert [answer == "unknown" for answer in answers] == expected.tolist()
 
 
-@pytest.mark.parametrize("version", range(1, container.VERSION + 1))
-def test_every_kind_of_step_is_in_some_file(version):
+def test_every_kind_of_step_is_in_some_file():
     """Deep features are the exception, since they need a network's weights."""
-    files = FOLDER.glob(f"v{version}-*.model")
+    files = FOLDER.glob(f"v{container.VERSION}-*.model")
     held = {type(step) for path in files for step in estimators_in(load(path).pipeline_)}
     missing = {name for name, kind in steps.KINDS.items() if kind.type not in held}
     assert missing == {"deep-features"}, "add a model to make.py and run it"

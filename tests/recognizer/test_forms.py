@@ -9,7 +9,7 @@ from reference.forms import FORMS, grey_pictures, save_as, save_in_turn
 from sparsight import SRC, Recognizer
 from sparsight.datasets import load
 from sparsight.features import PCA, Flatten, Resample
-from sparsight.recipes.candidates import Plan
+from sparsight.recipes.candidates import aligned_candidate
 from sparsight.recognizer import build_recipe
 
 TRAIN, LABELS, QUERIES = grey_pictures()
@@ -46,10 +46,11 @@ def test_a_model_of_other_forms_is_the_plain_model(plain, recipe, forms, tmp_pat
     assert_allclose(model.class_residuals(QUERIES), plain.class_residuals(QUERIES), atol=1e-4)
 
 
-@pytest.mark.parametrize("features", ["pixels", "edges", "textures"])
-def test_whatever_auto_may_choose_ignores_gain(features):
-    stages = Plan(features, "plain", "discriminant", 0.05).build(24)
-    model = Recognizer(stages.pipeline).fit(TRAIN, LABELS)
+@pytest.mark.parametrize(
+    "recipe", [aligned_candidate(24)[1].pipeline, aligned_candidate(64)[1].pipeline, "blend"]
+)
+def test_whatever_auto_may_choose_takes_levels_from_0_to_1(recipe):
+    model = Recognizer(recipe).fit(TRAIN, LABELS)
     assert_allclose(model.class_residuals(QUERIES / 255), model.class_residuals(QUERIES), atol=1e-4)
 
 

@@ -13,7 +13,7 @@ from sparsight.backbones.catalogue import pretrained_config, timm_name, usual_si
 from sparsight.backbones.hub import download
 from sparsight.backbones.memory import raising_memory_error
 from sparsight.backbones.network import Network
-from sparsight.backbones.outputs import Embedding, Stage
+from sparsight.backbones.outputs import Embedding, Stage, Summaries
 from sparsight.backbones.source import Source, own_file
 from sparsight.backbones.timm_model import load_model
 
@@ -25,6 +25,7 @@ def load_network(
     backbone: str,
     *,
     block: int | None,
+    depths: int | None,
     weights: str | os.PathLike[str] | None,
     revision: str | None,
     size: tuple[int, int] | None,
@@ -34,7 +35,7 @@ def load_network(
     name, chosen = timm_name(backbone), _device(device)
     source = download(name, revision) if weights is None else own_file(weights)
     with _building, raising_memory_error(f"the weights of {name}", chosen):
-        return _build(name, block, source, size, chosen)
+        return _build(name, block, depths, source, size, chosen)
 
 
 def _device(name: str | None) -> torch.device:
@@ -47,14 +48,29 @@ def _device(name: str | None) -> torch.device:
         raise ValueError(f"device {name!r} cannot be used: {abridged(error)}") from error
 
 
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """Other processors would emulate it, more slowly than they run float32."""
+    if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
+        return False
+    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+
+
 @lru_cache(maxsize=4)
 def _build(
-    name: str, block: int | None, source: Source, size: tuple[int, int] | None, device: torch.device
+    name: str,
+    block: int | None,
+    depths: int | None,
+    source: Source,
+    size: tuple[int, int] | None,
+    device: torch.device,
 ) -> Network:
     config = pretrained_config(name)
     layers: Any
     native = None
-    if name.startswith("vgg"):
+    if name.startswith("vgg") and depths:
+        blocks, digest = vgg.load_blocks(name, None, source)
+        layers, size = Summaries(blocks, depths), size or usual_size(name)
+    elif name.startswith("vgg"):
         block = block or vgg.DEFAULT_BLOCK
         layers, digest = vgg.load_blocks(name, block, source)
         if device.type == "cpu":
@@ -64,7 +80,11 @@ def _build(
             size = usual_size(name)
         model, digest = load_model(name, size, source)
         layers = Embedding(model) if block is None else Stage(name, model, block)
+        if depths:
+            layers = Summaries(model, depths)
+    # Summaries are weighed and standardised, which leaves no trace of the lost digits.
+    dtype = torch.bfloat16 if depths and _has_fast_bfloat16(device) else torch.float32
     # With channels last, oneDNN convolves in place of reordering every activation twice.
-    layers.eval().to(device).to(memory_format=torch.channels_last)
+    layers.eval().to(device, dtype).to(memory_format=torch.channels_last)
     mean, std = (torch.tensor(values, device=device) for values in (config.mean, config.std))
-    return Network(name, source, digest, layers, device, mean, std, size, native)
+    return Network(name, source, digest, layers, device, dtype, mean, std, size, native)

@@ -16,6 +16,7 @@ from sparsight.backbones.vgg import NativeLayers
 
 # Given the maps' height and width, the row and column edges of the cells to average over.
 CellEdges: TypeAlias = Callable[[int, int], tuple[list[int], list[int]]]
+Features: TypeAlias = np.ndarray | dict[str, np.ndarray]
 
 # Pixels to a batch. On a CPU, torch's activations should stay in the last-level cache.
 _CPU_BATCH_PIXELS = 40_000
@@ -33,6 +34,7 @@ class Network:
     digest: str
     layers: torch.nn.Module
     device: torch.device
+    dtype: torch.dtype
     mean: torch.Tensor
     std: torch.Tensor
     size: tuple[int, int] | None  # what images must be resampled to
@@ -50,8 +52,8 @@ class Network:
         budget = _CPU_BATCH_PIXELS if self.device.type == "cpu" else _LARGE_BATCH_PIXELS
         return max(1, budget // n_pixels)
 
-    def run(self, images: np.ndarray, cells: CellEdges, n_threads: int) -> np.ndarray:
-        """Pooled maps, or embeddings, of float32 images (n, h, w, 1 or 3) whose white is 1.
+    def run(self, images: np.ndarray, cells: CellEdges, n_threads: int) -> Features:
+        """The features of float32 images (n, h, w, 1 or 3) whose white is 1.
 
         Raises MemoryError if the batch does not fit the device.
         """
@@ -64,10 +66,10 @@ class Network:
             with thread_limit(n_threads), torch.inference_mode():
                 return self._run_torch(images, cells)
 
-    def _run_torch(self, images: np.ndarray, cells: CellEdges) -> np.ndarray:
+    def _run_torch(self, images: np.ndarray, cells: CellEdges) -> Features:
         pixels = (torch.from_numpy(images).to(self.device) - self.mean) / self.std
         try:
-            features = self.layers(pixels.permute(0, 3, 1, 2))
+            features = self.layers(pixels.permute(0, 3, 1, 2).to(self.dtype))
         except RuntimeError as error:
             if is_out_of_memory(error):
                 raise
@@ -76,6 +78,8 @@ class Network:
                 f"{self.name} cannot run on images of {height}x{width} pixels; resample them with "
                 f"size=: {abridged(error)}"
             ) from error
+        if isinstance(features, dict):
+            return {name: block.cpu().numpy() for name, block in features.items()}
         if features.ndim == 4:
             features = _pool(features, cells)
         return features.cpu().numpy()

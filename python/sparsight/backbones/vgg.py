@@ -24,16 +24,16 @@ class NativeLayers(NamedTuple):
     shrink: int  # the maps are this many times smaller than the image
 
 
-def load_blocks(name: str, block: int, source: Source) -> tuple[torch.nn.Sequential, str]:
+def load_blocks(name: str, block: int | None, source: Source) -> tuple[torch.nn.Sequential, str]:
     """VGG up to the last ReLU of a block, and the digest of those layers in the checkpoint.
 
-    The other layers' 140 million weights are never made, and the file need not hold them.
+    The other layers' 140 million weights are never made, and the file need not hold them. With no
+    block given, it is the last that the file has.
     """
     with torch.device("meta"):
         whole: Any = timm.create_model(name).features
     ends = [i for i, layer in enumerate(whole) if isinstance(layer, torch.nn.MaxPool2d)]
-    check_block(name, block, len(ends))
-    layers = whole[: ends[block - 1]]
+    check_block(name, block or 1, len(ends))
     with blaming_checkpoint(name, source):
         stored = {
             key.removeprefix(_PREFIX): tensor
@@ -43,6 +43,8 @@ def load_blocks(name: str, block: int, source: Source) -> tuple[torch.nn.Sequent
         # The first blocks of VGG16 and VGG19 are alike; only later layers tell the files apart.
         if foreign := sorted(stored.keys() - whole.state_dict().keys()):
             raise ValueError(f"it has {_PREFIX}{foreign[0]}, so it is another backbone's")
+        held = [end for end in ends if f"{end - 2}.weight" in stored] or ends[:1]
+        layers = whole[: held[-1] if block is None else ends[block - 1]]
         needed = {key: stored[key] for key in layers.state_dict() if key in stored}
         # torch lets these be missing, and would leave them uninitialised.
         counters = {key: torch.tensor(0) for key in layers.state_dict() if is_batch_counter(key)}

@@ -60,6 +60,8 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator):
 
     #: Whether each atom depends on one sample alone, so that to exclude it is to forget the sample.
     atoms_are_independent: ClassVar[bool] = False
+    #: Whether samples and queries are used as they are, and not scaled to unit length.
+    keeps_lengths: ClassVar[bool] = False
 
     def _fit(self, samples: Rows, classes: NDArray[np.intp]) -> None:
         """Learn from unit-length samples and their indices into ``classes_``."""
@@ -79,7 +81,7 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator):
         n_bytes = 3 * rows.size * (4 if rows.dtype == np.float32 else 8)
         require_memory(n_bytes, f"a dictionary of {len(rows):,} samples")
         self.classes_, classes = np.unique(labels[starts], return_inverse=True)
-        self._fit(_checked_units(rows), classes[starts.cumsum() - 1])
+        self._fit(self._checked(rows), classes[starts.cumsum() - 1])
         return self
 
     def residuals_and_signals(self, X: ArrayLike, exclude: Any = None) -> tuple[Rows, Rows]:
@@ -109,7 +111,13 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator):
     def _queries(self, X: ArrayLike) -> Rows:
         check_is_fitted(self)
         rows = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        return _checked_units(rows)
+        return self._checked(rows)
+
+    def _checked(self, rows: NDArray[Any]) -> Rows:
+        rows = as_rows(rows, "samples")
+        if not (finite := np.isfinite(rows)).all():
+            raise ValueError(f"row {finite.all(axis=1).argmin()} of X holds NaN or infinity")
+        return rows if self.keeps_lengths else unit_rows(rows)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -160,6 +168,10 @@ class SparseClassifier(ResidualClassifier):
         """The sparse codes of the queries at unit length. See :func:`lasso` for ``exclude``."""
         return self._code(self._queries(X), exclude)
 
+    def coefficients(self, X: ArrayLike) -> Rows:
+        """The codes of `encode` as a dense array of shape (n_queries, n_atoms)."""
+        return self.encode(X).coef.toarray()
+
     def class_residuals(self, X: ArrayLike, exclude: Any = None) -> Rows:
         """The norm of what each class leaves of each unit query: shape (n_queries, n_classes)."""
         return self._scores(X, exclude)[0]
@@ -208,10 +220,3 @@ class SparseClassifier(ResidualClassifier):
         )
         residuals = residuals.reshape(len(queries), len(self.classes_))
         return residuals.astype(coef.dtype), concentration.astype(coef.dtype)
-
-
-def _checked_units(rows: NDArray[Any]) -> Rows:
-    rows = as_rows(rows, "samples")
-    if not np.isfinite(rows).all():
-        raise ValueError(f"row {np.isfinite(rows).all(axis=1).argmin()} of X holds NaN or infinity")
-    return unit_rows(rows)

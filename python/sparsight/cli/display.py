@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Column, Table
 
 from sparsight import report
-from sparsight._text import printable
+from sparsight._text import printable, shares_in_words
 
 if TYPE_CHECKING:
     from sparsight.evaluation import Evaluation
@@ -80,6 +80,7 @@ def show_explanation(explanation: "Explanation") -> None:
     console = _plain_console()
     console.print(f"Answer: {printable(explanation.label)}", style="bold")
     console.print(f"Familiarity: {explanation.familiarity:.3f}")
+    console.print(f"Decided by: {shares_in_words(explanation.kinds)}")
     console.print(classes)
     # Not a table, which would fold the paths that users want to copy.
     console.print("The training images with most weight:", style="bold")

@@ -83,7 +83,7 @@ def evaluate(
             progress=advance,
             **layout,
         )
-    others = options.read_background(background, experiment.data, skip_broken)
+    others = options.read_beside(background, experiment.data, skip_broken)
     with (
         options.cluster_at(scheduler) as cluster,
         progress_bar("Classifying", experiment.n_steps) as advance,

@@ -23,6 +23,8 @@ def explain(
         Path | None,
         Option("--out", "-o", metavar="FILE", help="Also draw a figure: .png, .pdf or .svg."),
     ] = None,
+    pixel_size: options.PixelSize = None,
+    look: options.Look = None,
     weights: options.Weights = None,
     root: Annotated[
         Path | None, Option(metavar="DATA", help="Where the training images are, for whole paths.")
@@ -45,7 +47,7 @@ def explain(
         raise ValueError(f"{image} holds more than one image; name one, such as '{name}'")
     if isinstance(sample, Exception):
         raise sample
-    explanation = recognizer.explain(sample)
+    explanation = recognizer.explain(sample, pixel_size, look)
     if explanation.familiarity < 0:
         explanation = replace(explanation, label=no_class(recognizer))
     show_explanation(explanation)

@@ -43,6 +43,21 @@ Block = Annotated[
 Weights = Annotated[
     Path | None, Option(metavar="FILE", help="The network's weights, in place of the hub's.")
 ]
+Deep = Annotated[
+    bool | None,
+    Option("--deep/--no-deep", help="Always or never use a network. By default, where it helps."),
+]
+PixelSize = Annotated[
+    float | None, Option(metavar="METRES", help="The size of a pixel, in place of the headers'.")
+]
+Look = Annotated[
+    Any,
+    Option(
+        metavar="WAY",
+        parser=lambda text: _parse_option(f"look={text}")[1],
+        help="Where radar shadows fall: up, down, left, right, or degrees clockwise from up.",
+    ),
+]
 RecipeOptions = Annotated[
     list[str] | None,
     Option("--option", metavar="NAME=VALUE", help="Any other option of the recipe. Repeatable."),
@@ -101,6 +116,9 @@ _LAYOUT = {
 
 _RECIPE = {
     "recipe": Recipe,
+    "deep": Deep,
+    "pixel_size": PixelSize,
+    "look": Look,
     "dimensions": Dimensions,
     "backbone": Backbone,
     "block": Block,
@@ -153,8 +171,9 @@ def _recognizer_keywords(
     if float(common.get("dimensions", 0.5)).is_integer():
         common["dimensions"] = int(common["dimensions"])
     more = dict(map(_parse_option, options))
+    own = {name: common.pop(name) for name in ("deep", "pixel_size", "look") if name in common}
     check_recipe(recipe, **common | more)
-    return {"recipe": recipe, **common, "options": more or None}
+    return {"recipe": recipe, **own, **common, "options": more or None}
 
 
 def _parse_option(text: str) -> tuple[str, Any]:
@@ -167,12 +186,15 @@ def _parse_option(text: str) -> tuple[str, Any]:
     return name, value
 
 
-def read_background(path: Path | None, beside: "Dataset", skip_broken: bool) -> "Images | None":
+def read_beside(
+    path: Path | None, beside: "Dataset", skip_broken: bool, limit: int | None = None
+) -> "Images | None":
+    """Images without labels, like those of a data set."""
     from sparsight.datasets.unlabelled import load_unlabelled
 
     if path is None:
         return None
-    return load_unlabelled(path, beside.sample_shape, skip_broken=skip_broken)
+    return load_unlabelled(path, beside.sample_shape, skip_broken=skip_broken, limit=limit)
 
 
 def cluster_at(scheduler: str | None) -> AbstractContextManager["Cluster | None"]:

@@ -38,6 +38,8 @@ def predict(
         Path | None, Option("--out", "-o", metavar="FILE.csv", help="In place of standard output.")
     ] = None,
     false_reject: options.FalseReject = None,
+    pixel_size: options.PixelSize = None,
+    look: options.Look = None,
     weights: options.Weights = None,
     scheduler: options.Scheduler = None,
     *,
@@ -51,8 +53,10 @@ def predict(
     from sparsight import load
     from sparsight.cli.display import progress_bar
     from sparsight.datasets import find_queries
+    from sparsight.model.ground import given_ground
     from sparsight.recognizer.streaming import answer_stream
 
+    ground = given_ground(pixel_size, look)
     if out is not None:
         options.require_writable(out, model, *paths, weights)
     with options.cluster_at(scheduler) as cluster, each_warning_once():
@@ -62,7 +66,7 @@ def predict(
         like = recognizer.sample_shape_
         files = chain.from_iterable([find_queries(path, like, **layout) for path in paths])
         answer = cluster.answers if cluster else answer_stream
-        with closing(answer(recognizer, files)) as batches, _output(out) as stream:
+        with closing(answer(recognizer, files, ground)) as batches, _output(out) as stream:
             with progress_bar("Classifying", None, out is not None) as advance:
                 n_rows, n_failed, first_error = _write(batches, stream, advance)
             # A list of errors alone is not worth an old file's answers.

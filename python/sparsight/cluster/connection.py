@@ -27,6 +27,7 @@ from distributed.comm import connect
 
 from sparsight.cluster.parcel import Parcel
 from sparsight.cluster.threads import own_warnings
+from sparsight.datasets.headers import UNSAID, Ground
 from sparsight.datasets.queries import Query
 from sparsight.recognizer import Recognizer
 from sparsight.recognizer.streaming import BATCH_FILES, Answer, answer_files
@@ -62,12 +63,12 @@ class Cluster:
         self._own.close()
 
     def answers(
-        self, model: Recognizer, files: Iterable[Query]
+        self, model: Recognizer, files: Iterable[Query], ground: Ground = UNSAID
     ) -> Generator[list[Answer], None, None]:
         """Yield the answers for files in batches, in order. The workers read the files."""
         remaining = iter(files)
         batches = iter(lambda: list(islice(remaining, BATCH_FILES)), [])
-        return self.map(partial(_answer, model, Path.cwd()), batches)
+        return self.map(partial(_answer, model, ground, Path.cwd()), batches)
 
     def map(
         self, function: Callable[[Any], Result], items: Iterable[Any]
@@ -164,11 +165,11 @@ def _result(future: Future) -> Any:
     return result
 
 
-def _answer(model: Recognizer, home: Path, queries: list[Query]) -> list[Answer]:
+def _answer(model: Recognizer, ground: Ground, home: Path, queries: list[Query]) -> list[Answer]:
     """A worker has another working folder, but the answers keep the names that were given."""
     names = [os.fspath(query[0] if isinstance(query, tuple) else query) for query in queries]
     placed = [query if isinstance(query, tuple) else home / query for query in queries]
     return [
         own._replace(path=name, error=own.error and own.error.replace(own.path, name))
-        for name, own in zip(names, answer_files(model, placed), strict=True)
+        for name, own in zip(names, answer_files(model, placed, ground), strict=True)
     ]

@@ -7,6 +7,7 @@ which takes less time a file and keeps 16-bit colour, and TIFF files go to tifff
 import io
 import logging
 import math
+import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
@@ -130,6 +131,22 @@ def _npy(content: bytes) -> np.ndarray:
     return np.ndarray(shape, dtype, content, file.tell(), order="F" if by_columns else "C")
 
 
+def _nitf(content: bytes) -> np.ndarray:
+    """Complex radar images, as SICD holds them: one band of I and one of Q."""
+    import rasterio
+
+    with (
+        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
+        rasterio.MemoryFile(content) as file,
+        file.open(driver="NITF") as raster,
+    ):
+        check_pixels(raster.height, raster.width, 8 * raster.count)
+        kinds = [raster.tags(band).get("NITF_ISUBCAT") for band in raster.indexes]
+        if raster.count != 1 and kinds != ["I", "Q"]:
+            raise ValueError(f"its {raster.count} bands are not I and Q")
+        return np.hypot(*raster.read(out_dtype="float32")) if raster.count == 2 else raster.read(1)
+
+
 def _other(name: str, content: bytes) -> np.ndarray:
     try:
         image = Image.open(io.BytesIO(content), formats=[name])
@@ -168,6 +185,7 @@ _DECODERS: list[tuple[tuple[bytes, ...], Decoder]] = [
     ((b"P1", b"P2", b"P3", b"P4", b"P5", b"P6", b"Pf"), _netpbm),
     ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), _tiff),
     ((b"\x93NUMPY",), _npy),
+    ((b"NITF",), _nitf),
     ((b"BM",), partial(_other, "BMP")),
     ((b"GIF8",), partial(_other, "GIF")),
     ((b"RIFF",), partial(_other, "WEBP")),

@@ -25,7 +25,7 @@ OnError: TypeAlias = Callable[[Any, Exception], object]
 Outcome: TypeAlias = np.ndarray | Exception
 Part: TypeAlias = list[tuple[PathLike, Outcome]]
 
-_READABLE = "jpg jpeg jfif png pgm ppm pbm pnm bmp gif tif tiff webp jp2 npy"
+_READABLE = "jpg jpeg jfif png pgm ppm pbm pnm bmp gif tif tiff webp jp2 npy nitf ntf"
 # These are listed so that they draw an error rather than go missing.
 _UNREADABLE = "avif heic heif"
 SUFFIXES = frozenset(f".{name}" for name in f"{_READABLE} {_UNREADABLE}".split())

@@ -12,12 +12,18 @@ from sparsight.datasets.queries import find_queries
 
 
 def load_unlabelled(
-    path: PathLike, like: Shape = (), *, skip_broken: bool = False
+    path: PathLike, like: Shape = (), *, skip_broken: bool = False, limit: int | None = None
 ) -> np.ndarray | list[np.ndarray]:
-    """Every image of a folder, a manifest or an array file. For `like`, see `find_queries`."""
+    """Every image of a folder, a manifest or an array file. For `like`, see `find_queries`.
+
+    Of more than `limit`, a seeded sample is read.
+    """
     entries = []
     for query in find_queries(path, like):
         name, content = query if isinstance(query, tuple) else (query, None)
         sample: Any = ValueError(str(content)) if isinstance(content, Exception) else content
         entries.append(Entry(Path(name), "", {}, sample))
+    entries = [
+        entries[i] for i in np.sort(np.random.default_rng(0).permutation(len(entries))[:limit])
+    ]
     return Dataset.read(entries, skip_broken=skip_broken).images

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import gen_batches
 
-from sparsight.classifiers.base import ResidualClassifier, SparseClassifier
+from sparsight.classifiers.base import ResidualClassifier
 from sparsight.evaluation.baselines import Baselines
 from sparsight.evaluation.experiment import Experiment, Round
 from sparsight.features._images import Images, take
@@ -148,7 +148,7 @@ def _sources(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The training images of each answer's class that weigh most in its code, and their weights."""
     weights = np.zeros((len(answers), len(model.labels_)))
-    if queries is not None and isinstance(model.pipeline_[-1], SparseClassifier):
+    if queries is not None and hasattr(model.pipeline_[-1], "coefficients"):
         weights = image_weights(model.model_.fitted, np.asarray(model.transform(queries)))
         weights *= model.labels_ == answers[:, None]
     heaviest = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, :_SOURCES_SHOWN]

@@ -20,6 +20,7 @@ from sparsight.features._images import (
     float_type,
     map_stacks,
 )
+from sparsight.features._records import as_records
 from sparsight.features.geometry import Resample
 
 if TYPE_CHECKING:
@@ -54,6 +55,10 @@ class DeepFeatures(ImageTransformer):
         embedding by default.
     pool, grid
         Cells over which the maps are averaged, as in `Gabor`, but in the maps' pixels.
+    depths
+        In place of one block's maps, summarise the network at this many evenly spaced depths. The
+        result is then a record for each image, as in `FeatureBlocks`. Processors with bfloat16
+        instructions compute it in that type, which changes values by about one percent.
     weights
         A safetensors file or PyTorch state dict, as timm or (for VGG and ResNet) torchvision saves
         them. By default they come from the Hugging Face hub.
@@ -83,6 +88,7 @@ class DeepFeatures(ImageTransformer):
         pool: int | tuple[int, int] = 8,
         *,
         grid: int | tuple[int, int] | None = None,
+        depths: int | None = None,
         weights: str | os.PathLike[str] | None = None,
         revision: str | None = None,
         size: int | tuple[int, int] | None = None,
@@ -95,6 +101,7 @@ class DeepFeatures(ImageTransformer):
         self.block = block
         self.pool = pool
         self.grid = grid
+        self.depths = depths
         self.weights = weights
         self.revision = revision
         self.size = size
@@ -119,6 +126,8 @@ class DeepFeatures(ImageTransformer):
         images = check_images(X, n_threads=self.n_threads)
         if len(images) == 0:
             raise ValueError("there are no images: the array is empty")
+        if self.depths and isinstance(images, list):
+            return np.concatenate([self._run(network, image[None]) for image in images])
         return map_stacks(lambda stack: self._run(network, stack), images)
 
     def identify(self) -> Identity:
@@ -151,6 +160,7 @@ class DeepFeatures(ImageTransformer):
         return load_network(
             self.backbone,
             block=self.block,
+            depths=self.depths,
             weights=weights,
             revision=revision,
             size=None if self.size is None else check_size(self.size),
@@ -162,7 +172,10 @@ class DeepFeatures(ImageTransformer):
             raise ValueError(f"backbone must be a name, got {self.backbone!r}")
         if not isinstance(self.revision, str | None):
             raise ValueError(f"revision must be None or a hub commit, got {self.revision!r}")
-        for name, count in (("block", self.block), ("batch_size", self.batch_size)):
+        if self.block is not None and self.depths is not None:
+            raise ValueError("give block or depths, not both")
+        for name in ("block", "depths", "batch_size"):
+            count = getattr(self, name)
             if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
                 raise ValueError(f"{name} must be None or a positive integer, got {count!r}")
         white = self.white
@@ -184,8 +197,11 @@ class DeepFeatures(ImageTransformer):
                     raise
                 step = len(batch) // 2
                 continue
+            if isinstance(part, dict):
+                part = as_records(part)
             if start == 0:
-                features = empty((len(stack), *part.shape[1:]), float_type(stack))
+                dtype = part.dtype if self.depths else float_type(stack)
+                features = empty((len(stack), *part.shape[1:]), dtype)
             features[start : start + len(batch)] = part
             start += len(batch)
         return features

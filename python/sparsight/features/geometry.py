@@ -1,4 +1,6 @@
-"""Centre crop and resampling."""
+"""Centre crop, resampling and turning."""
+
+import numbers
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -94,7 +96,7 @@ class Resample(ImageTransformer):
         # are checked as they are read, so that the error can name one.
         deferred = self.antialias and window is None and isinstance(X, np.ndarray)
         images = check_images(X, finite=not deferred, n_threads=n_threads)
-        dtype = _result_type(self.dtype, images)
+        dtype = result_type(self.dtype, images)
         out = empty((len(images), *size, *_first_shape(images)[2:]), dtype)
         if not core.resample(for_core(images), window, self.antialias, out, n_threads):
             check_images(X if deferred else images, n_threads=n_threads)
@@ -120,7 +122,7 @@ class Subsample(ImageTransformer):
         """Return an array (n, height, width), or (n, height, width, 3) for colour."""
         size = check_size(self.size)
         images = check_images(X)
-        dtype = _result_type(self.dtype, images)
+        dtype = result_type(self.dtype, images)
 
         def pick(stack: np.ndarray) -> np.ndarray:
             out = empty((len(stack), *size, *stack.shape[3:]), dtype)
@@ -137,7 +139,38 @@ class Subsample(ImageTransformer):
         return map_stacks(pick, images)
 
 
-def _result_type(wanted: DTypeLike | None, images: Images) -> np.dtype:
+class Turn(ImageTransformer):
+    """Turn images clockwise about their middle.
+
+    A right angle moves whole pixels. Any other keeps the size, and repeats the border outwards.
+
+    Parameters
+    ----------
+    degrees : float
+    """
+
+    def __init__(self, degrees: float = 90):
+        self.degrees = degrees
+
+    def transform(self, X: ImagesLike) -> Images:
+        """Return an array, or a list if the sizes differ."""
+        if not isinstance(self.degrees, numbers.Real) or not np.isfinite(float(self.degrees)):
+            raise ValueError(f"degrees must be a number, got {self.degrees!r}")
+        quarters, rest = divmod(float(self.degrees), 90)
+        cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
+
+        def turn(stack: np.ndarray) -> np.ndarray:
+            pixels = stack.astype(float_type(stack), copy=False)
+            if rest == 0:
+                return np.rot90(pixels, -int(quarters), axes=(1, 2)).copy()
+            out = empty(pixels.shape, pixels.dtype)
+            core.warp(pixels, [[[cos, -sin, 0], [sin, cos, 0]]], out, thread_count())
+            return out
+
+        return map_stacks(turn, check_images(X))
+
+
+def result_type(wanted: DTypeLike | None, images: Images) -> np.dtype:
     if wanted is not None and np.dtype(wanted) not in (np.float32, np.float64):
         raise ValueError(f"dtype must be float32, float64 or None, got {wanted!r}")
     return float_type(images) if wanted is None else np.dtype(wanted)

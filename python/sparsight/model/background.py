@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from sparsight.features._images import Images, concatenate
 from sparsight.model.form import Form
 from sparsight.model.nearest import NearestAtom
 from sparsight.model.simulation import simulate
+from sparsight.model.store import networks_in
 from sparsight.recipes import Stages
 
 # Larger simulations would only be shrunk again, by any recipe that takes several sizes.
@@ -29,6 +30,8 @@ class Background:
 
     simulated: Lazy[Images]
     examples: Images = field(default_factory=list)
+    # The last description, after the steps that made it. A network would be slow to give it again.
+    _kept: list[Any] = field(default_factory=list, init=False, repr=False)
 
     @classmethod
     def of(cls, form: Form, stages: Stages, n_features: int) -> Self:
@@ -40,9 +43,20 @@ class Background:
 
     def describe(self, stages: Stages) -> Images:
         """The projection's input."""
+        if self._kept and self._kept[0][0] is stages.describe:
+            return self._kept[0][1]
         n_views = min(stages.count_views(), max(1, _MOST_VIEWS // max(len(self.examples), 1)))
         kinds = (self.simulated.get(), [0]), (self.examples, range(n_views))
-        return concatenate([[], *(stages.describe_views(own, v) for own, v in kinds if len(own))])
+        rows = concatenate([[], *(stages.describe_views(own, v) for own, v in kinds if len(own))])
+        if networks_in(stages.describe):
+            self._kept[:] = [(stages.describe, rows)]
+        return rows
+
+
+def background_samples(stages: Stages, background: Background) -> np.ndarray | None:
+    """The classifier's input for the background, if there is any."""
+    described = background.describe(stages)
+    return stages.project_rows(described) if len(described) else None
 
 
 def background_atoms(stages: Stages, described: Images) -> NearestAtom | None:

@@ -73,6 +73,7 @@ class Calibration:
     n_held_out: int
     rates: np.ndarray  # rising shares of new images of known classes...
     thresholds: np.ndarray  # ...and the familiarity that so many fall below
+    accuracy: float | None = None  # on the held-out images
 
     def probabilities(self, residuals: np.ndarray, familiarity: np.ndarray) -> np.ndarray:
         trust = np.maximum(np.clip(familiarity / self.trusted, 0, 1) ** 2, _LEAST_TRUST)[:, None]
@@ -129,7 +130,9 @@ def calibrate(fitted: FittedRecipe, background: Background, radar: bool) -> Cali
         rates /= np.interp(class_size, [0, _DENSE_SWEEP], [1, _SWEEP_ALLOWANCE])
     trusted = max(_threshold(_FADING_RATE, rates, thresholds), float(np.median(scores)) / 4, 1e-9)
     temperature = _fit_inverse_temperature(residuals, truths)
-    return Calibration(familiarity, temperature, trusted, len(scores), rates, thresholds)
+    return Calibration(
+        familiarity, temperature, trusted, len(scores), rates, thresholds, float(accuracy)
+    )
 
 
 def strangers_margins(fitted: FittedRecipe, background: Background) -> np.ndarray:

@@ -1,123 +1,91 @@
 """The ``auto`` recipe: choosing stages from the training images alone.
 
-It starts from the plan that suits the kind of image, and changes features, views, projection and
-penalty in turn. A change is kept only if it clearly labels more held-out images rightly.
+A specialist is tried first, since it is quick and on its own kind of image the best. For anything
+else, many kinds of feature are weighed.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
+from sparsight.model.blending import Blending
 from sparsight.model.fitted import FittedRecipe
-from sparsight.model.form import Form
-from sparsight.model.holdout import are_right, stratified_order
-from sparsight.recipes import Stages
-from sparsight.recipes.candidates import EDGES, PIXELS, RADAR, Plan, vector_candidates
+from sparsight.model.holdout import are_right, is_clear_gain
+from sparsight.model.planning import Choice, Task
+from sparsight.model.radar import choose_sar
+from sparsight.recipes.candidates import aligned_candidate, vector_candidates
 
-#: Fits stages to the training images at some positions, or to all.
-Fit = Callable[[Stages, np.ndarray | None], FittedRecipe]
-
-_SMALL_SIDE = 32  # below it, Gabor filters have little to work on
-# The search is made on so many images, with so many views of them in all.
-_SEARCH_IMAGES = 300
-_SEARCH_ATOMS = 1500
-_FIRST_TRIAL = 80
-# With no more mistakes than this, no rival could show a clear gain.
-_FEW_ERRORS = 3
-# In standard deviations of the sign test.
-_CLEAR_GAIN = 1.5
+_FIRST_TRIAL, _LONG_TRIAL = 80, 300
+# A specialist stands if it gets at most this share wrong, which takes enough images to show.
+_FEW_ERRORS, _FEWEST_TRIED = 1 / 60, 60
+# With no more mistakes than this in the first trial, the long one settles it.
+_BORDERLINE = 4
 
 
-class Choice(NamedTuple):
-    fitted: FittedRecipe
-    words: str
-    right: np.ndarray  # for each held-out image
-
-    @property
-    def verdict(self) -> str:
-        if len(self.right) == 0:
-            return "no class has a second image to test it on"
-        return f"{self.right.sum()} of {len(self.right)} held-out images right"
-
-
-def choose(form: Form, labels: np.ndarray, fit: Fit) -> Choice:
-    if form.is_table:
-        return _choose_for_vectors(labels, form.shape[0], fit)
-    side = min(form.typical_size)
-    first = RADAR if form.radar else PIXELS if side < _SMALL_SIDE else EDGES
-    whole = fit(first.build(side), None)
-    right = are_right(whole, _FIRST_TRIAL)
-    if np.sum(~right) <= _FEW_ERRORS:
-        return Choice(whole, str(first), right)
-    subset = _search_subset(whole.gallery.classes)
-
-    @lru_cache(maxsize=2)
-    def fitted(plan: Plan) -> FittedRecipe:
-        # A projection is fitted once a fold, which many views would slow.
-        most = _SEARCH_ATOMS // len(subset) // (3 if plan.projection == "discriminant" else 1)
-        own = fit(plan.build(side, max(most, 2)), subset)
-        # Every plan must hold out the same images, whatever its own pictures of them show.
-        return replace(own, gallery=replace(own.gallery, given_copies=whole.gallery.copies[subset]))
-
-    @cache
-    def judge(plan: Plan) -> np.ndarray:
-        # The penalty has no bearing on the atoms.
-        atoms = fitted(replace(plan, penalty=first.penalty))
-        classifier = clone(atoms.classifier).set_params(penalty=plan.penalty)
-        return are_right(atoms.with_classifier(classifier), len(subset))
-
-    plan = _search(first, side, judge)
-    if plan == first:
-        return Choice(whole, str(first), right)
-    return Choice(fit(plan.build(side), None), str(plan), judge(plan))
+def choose(task: Task) -> Choice:
+    if task.form.is_table:
+        return _choose_for_vectors(task)
+    if task.wishes.deep:
+        return Blending.of(task).choose()
+    # A network's options are for the blend alone.
+    bare = replace(task, wishes=replace(task.wishes, options={}))
+    if task.form.radar:
+        return _choose_for_radar(task, choose_sar(bare))
+    words, stages = aligned_candidate(min(task.form.typical_size))
+    fitted = bare.fit(stages)
+    aligned = Choice(fitted, words, _trial(fitted))
+    if _is_near_faultless(aligned):
+        return aligned
+    blend = Blending.of(task).choose()
+    return aligned if _is_clearly_better(aligned, blend) else blend
 
 
-def _choose_for_vectors(labels: np.ndarray, n_features: int, fit: Fit) -> Choice:
+def _choose_for_radar(task: Task, sar: Choice) -> Choice:
+    sar = sar._replace(right=_trial(sar.fitted))
+    assert sar.right is not None
+    if len(sar.right) == 0 or _is_near_faultless(sar):
+        return sar
+    # Whole chips give classes away by their size and clutter, which held-out images share. So the
+    # rival sees only the window too, unless the target fills the chip.
+    window = sar.fitted.stages.window[0]  # type: ignore[index]
+    is_tight = min(task.form.typical_size) < 1.25 * window
+    blending = Blending.of(task, None if is_tight else window)
+    if sar.right.mean() >= blending.built_in.right.mean() and not is_tight:
+        return sar
+    blend = blending.choose()
+    return sar if _is_clearly_better(sar, blend) else blend
+
+
+def _trial(fitted: FittedRecipe) -> np.ndarray:
+    right = are_right(fitted, _FIRST_TRIAL)
+    is_open = _FEW_ERRORS * len(right) < np.sum(~right) <= _BORDERLINE
+    return are_right(fitted, _LONG_TRIAL) if is_open and len(right) == _FIRST_TRIAL else right
+
+
+def _is_near_faultless(choice: Choice) -> bool:
+    right = choice.right
+    return right is not None and len(right) >= _FEWEST_TRIED and np.mean(~right) <= _FEW_ERRORS
+
+
+def _is_clearly_better(rival: Choice, holder: Choice) -> bool:
+    """They may have been tried on different images, so only their shares of mistakes count."""
+    assert rival.right is not None
+    assert holder.right is not None
+    count = min(len(rival.right), len(holder.right))
+    if count == 0:
+        return False
+    shares = (np.arange(count) + 0.5) / count
+    return is_clear_gain(shares < rival.right.mean(), shares < holder.right.mean(), deviations=2)
+
+
+def _choose_for_vectors(task: Task) -> Choice:
     """With so few candidates, and all of them sound, the best count wins."""
-    best: Choice | None = None
-    for name, stages in vector_candidates(labels, n_features):
-        fitted = fit(stages, None)
-        right = are_right(fitted, _SEARCH_IMAGES)
-        if best is None or right.mean() > best.right.mean():
-            best = Choice(fitted, name, right)
+    choices, counts = [], []
+    for name, stages in vector_candidates(task.examples.labels, task.form.shape[0]):
+        fitted = task.fit(stages)
+        right = are_right(fitted, _LONG_TRIAL)
+        choices.append(Choice(fitted, name, right))
+        counts.append(right.sum())
         if right.all():
             break
-    assert best is not None
-    return best
-
-
-def _search(first: Plan, side: int, judge: Callable[[Plan], np.ndarray]) -> Plan:
-    def best(holder: Plan, *rivals: Plan) -> Plan:
-        right = judge(holder)
-        if np.sum(~right) <= _FEW_ERRORS:
-            return holder
-        rival = max(rivals, key=lambda rival: judge(rival).sum())
-        gain, disputed = judge(rival).sum() - right.sum(), np.sum(judge(rival) != right)
-        return rival if gain > _CLEAR_GAIN * np.sqrt(disputed) else holder
-
-    def vary(plan: Plan, name: str, *values: Any) -> Plan:
-        return best(plan, *(replace(plan, **{name: value}) for value in values))
-
-    # Whole radar chips give classes away by their size and clutter, which held-out images share.
-    if first == RADAR:
-        return vary(first, "penalty", 0.03, 0.2)
-    # Without a projection, one fit serves to leave out every image in turn.
-    plan = replace(first, projection="no")
-    if side >= _SMALL_SIDE // 2:
-        plan = vary(plan, "features", "pixels", "edges", "textures")
-    plan = vary(plan, "views", "plain", "mirrored", "moved", "turned")
-    plan = vary(plan, "penalty", 0.01, 0.2)
-    return best(first, vary(plan, "projection", "discriminant"))
-
-
-def _search_subset(classes: np.ndarray) -> np.ndarray:
-    """A fair share of each class, or of fewer classes if that would leave under five in each."""
-    if len(classes) <= _SEARCH_IMAGES:
-        return np.arange(len(classes))
-    largest = np.argsort(-np.bincount(classes), kind="stable")[: _SEARCH_IMAGES // 5]
-    order = stratified_order(classes)
-    return np.sort(order[np.isin(classes[order], largest)][:_SEARCH_IMAGES])
+    return choices[np.argmax(counts)]

@@ -1,19 +1,25 @@
 """Why an image got its label."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sparsight.classifiers.base import NO_SAMPLE, SHARED, SparseClassifier
-from sparsight.features import Flatten
+from sparsight.classifiers.base import NO_SAMPLE, SHARED
+from sparsight.features import DeepFeatures, Flatten, Gabor, Ranks
 from sparsight.features._images import Images
+from sparsight.model.blending import weighing_of
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.gallery import make_thumbnails
+from sparsight.recipes.parsing import estimators_in
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+# A dense code gives every image some weight, so only so many of them are listed.
+_MOST_OF_DENSE = 20
+_KINDS = {DeepFeatures: "network", Gabor: "edges", Ranks: "ranks"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class Explanation:
         What `predict` answers.
     classes, probabilities, residuals : ndarray of shape (n_classes,)
     contributions : list of Contribution
-        The training images in the code, heaviest first.
+        The training images in the code, heaviest first; of a dense code, the first 20.
     picture : ndarray of shape (h, w) or (h, w, 3)
     reconstructions : ndarray of shape (n_classes, *picture.shape)
         Each class's training pictures, blended with the code's weights. If the features are not
@@ -56,6 +62,9 @@ class Explanation:
         embeddings, pictures are mere thumbnails, and their blends say nothing about the answer.
     has_occlusion : bool
         Whether `occlusion` is a sparse error.
+    kinds : dict
+        The share that each kind of feature has in the answer's lead over the runner-up, largest
+        first. It is what the lead loses when that kind is replaced by the training images' mean.
     """
 
     label: Any
@@ -69,6 +78,7 @@ class Explanation:
     familiarity: float = math.nan
     is_aligned: bool = True
     has_occlusion: bool = False
+    kinds: dict[str, float] = field(default_factory=dict)
 
     def figure(self) -> "Figure":
         """Draw the query, the best classes and the heaviest training images."""
@@ -80,13 +90,15 @@ class Explanation:
 def take_apart(fitted: FittedRecipe, image: Images, features: np.ndarray) -> dict[str, Any]:
     """The fields of an `Explanation` that come from one image's code."""
     classifier, stages, gallery = fitted.classifier, fitted.stages, fitted.gallery
-    if not isinstance(classifier, SparseClassifier):
+    if not hasattr(classifier, "coefficients"):
         raise ValueError(f"explain needs a sparse code, which {type(classifier).__name__} has not")
-    code = classifier.encode(features).coef.toarray()[0]
+    code = classifier.coefficients(features)[0]
     weights = _view_weights(fitted, code)
+    if weights.all():
+        weights[np.argsort(-np.abs(weights.sum(axis=1)), kind="stable")[_MOST_OF_DENSE:]] = 0
 
-    is_aligned = gallery.thumbnails is None
-    if is_aligned:
+    is_aligned = gallery.thumbnails is None and weighing_of(stages) is None
+    if gallery.thumbnails is None:
         picture = stages.expand_views(stages.prepare_images(image), [0])[0]
     else:
         picture = make_thumbnails(image)[0]
@@ -124,12 +136,34 @@ def take_apart(fitted: FittedRecipe, image: Images, features: np.ndarray) -> dic
         "occlusion": occlusion,
         "is_aligned": is_aligned,
         "has_occlusion": has_occlusion,
+        "kinds": _deciding_kinds(fitted, image),
     }
+
+
+def _deciding_kinds(fitted: FittedRecipe, image: Images) -> dict[str, float]:
+    stages = fitted.stages
+    if (weighing := weighing_of(stages)) is None:
+        steps = estimators_in([*stages.fixed_steps, *stages.project])
+        kinds = sorted({_KINDS[type(step)] for step in steps if type(step) in _KINDS})
+        return {" and ".join(kinds) or ("pixels" if image[0].ndim > 1 else "vectors"): 1.0}
+    end = stages.project.index(weighing) + 1
+    weighed = replace(stages, project=stages.project[:end]).transform(image)
+    weights = weighing.kind_weights()
+    rows = np.vstack([weighed, *(weighed * (weighing.kinds() != kind) for kind in weights)])
+    features = replace(stages, project=stages.project[end:]).project_rows(rows)
+    squares = fitted.classifier.class_residuals(features) ** 2
+    ranked = np.argsort(squares[0], kind="stable")
+    leads = squares[:, ranked[:2][-1]] - squares[:, ranked[0]]
+    losses = np.maximum(leads[0] - leads[1:], 0)
+    if not losses.any():  # There is one class, or the query is the mean itself.
+        return weights
+    shares = zip(weights, (losses / losses.sum()).tolist(), strict=True)
+    return dict(sorted((pair for pair in shares if pair[1] > 0), key=lambda pair: -pair[1]))
 
 
 def image_weights(fitted: FittedRecipe, features: np.ndarray) -> np.ndarray:
     """Each training image's weight in each query's code: shape (n_queries, n_images)."""
-    codes = fitted.classifier.encode(features).coef.toarray()
+    codes = fitted.classifier.coefficients(features)
     return np.array([_view_weights(fitted, code).sum(axis=1) for code in codes])
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from sparsight._text import printable
+from sparsight._text import printable, shares_in_words
 
 _COLUMNS = 5
 _LONGEST_NAME = 26
@@ -20,7 +20,10 @@ def draw(explanation: Any) -> Figure:
     ]
     n_rows = 1 + bool(rebuilding) + bool(explanation.contributions)
     figure = Figure((2.3 * _COLUMNS, 2.8 * n_rows), layout="constrained")
-    figure.suptitle(f"Answer: {printable(explanation.label)}", parse_math=False, size="x-large")
+    title = f"Answer: {printable(explanation.label)}"
+    if len(explanation.kinds) > 1:
+        title += f"\nDecided by {shares_in_words(explanation.kinds)}"
+    figure.suptitle(title, parse_math=False, size="x-large")
     rows = iter(figure.subfigures(n_rows, squeeze=False).flat)
     levels = explanation.picture.min(), explanation.picture.max()
     _draw_query(next(rows), explanation, best, levels)
@@ -69,7 +72,7 @@ def _show(
     axes: Any, picture: np.ndarray, title: str, levels: Any = None, colours: str = "gray"
 ) -> None:
     low, high = levels or (picture.min(), picture.max())
-    shown = np.clip((picture - low) / (high - low or 1), 0, 1)
+    shown = np.clip((picture - float(low)) / (float(high) - float(low) or 1), 0, 1)
     if picture.ndim == 1:
         axes.plot(shown, linewidth=0.7)
         axes.set_ylim(-0.05, 1.05)

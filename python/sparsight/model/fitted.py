@@ -10,12 +10,12 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.preprocessing import StandardScaler
 
-from sparsight.classifiers.base import NO_SAMPLE, ResidualClassifier
-from sparsight.features import PCA
+from sparsight.classifiers.base import NO_SAMPLE, ResidualClassifier, SparseClassifier
+from sparsight.features import PCA, PartsPCA
 from sparsight.features._images import Images, concatenate, take
 from sparsight.model.gallery import Examples, Gallery
 from sparsight.model.nearest import NearestAtom
-from sparsight.model.store import FeatureStore
+from sparsight.model.store import FeatureStore, networks_in
 from sparsight.recipes import Stages
 
 #: The image of an atom that was made from no one image.
@@ -24,7 +24,7 @@ NO_IMAGE = -1
 # The projection learns from about this many views, of at least so many kinds.
 _LEARNING_ROWS = 4096
 _LEARNING_VIEWS = 16
-# Described rows are kept for the next fit of the projection, up to this size.
+# Described rows are kept for the next fit of the projection, up to this size or from a network.
 _KEPT_BYTES = 256 << 20
 # With so many rows a dimension, a projection that sees no labels owes little to any one image.
 _AMPLE_ROWS = 10
@@ -51,35 +51,50 @@ class FittedRecipe:
     n_learnt: int  # the projection was learnt from so many of the first images
     # The projection's input for all views of some of the first images. It only saves time.
     described: Images = field(default_factory=list, repr=False)
+    described_unlabelled: Images | None = field(default=None, repr=False)
 
     @classmethod
     def fit(cls, stages: Stages, examples: Examples, store: FeatureStore | None = None) -> Self:
         """Fit new stages. A `store` holds the same images."""
         stages.fit_fixed_steps(examples.images)
-        if store is None:
-            return cls._learn(stages, Gallery.of(examples, stages.prepare_images(examples.images)))
-        known = store.described(stages) if _learns_at_once(stages, len(store)) else None
-        return cls._learn(stages, Gallery.of(examples, store.prepared(stages)), known)
+        is_shelved = store is not None and _learns_at_once(stages, len(store))
+        known = store.described(stages) if store is not None and is_shelved else None
+        return cls.learn(stages, Gallery.prepare(stages, examples, store), known)
 
     @classmethod
-    def _learn(cls, stages: Stages, gallery: Gallery, known: Images | None = None) -> Self:
-        """Fit the projection and the classifier. `known` are described rows that are at hand."""
+    def learn(
+        cls,
+        stages: Stages,
+        gallery: Gallery,
+        known: Images | None = None,
+        unlabelled: Images | None = None,
+    ) -> Self:
+        """Fit the projection and the classifier. The last two are described rows at hand."""
         n_images, count = len(gallery), stages.count_views()
         described = _describe(stages, gallery, [] if known is None else known)
+        if unlabelled is None and len(gallery.unlabelled):
+            unlabelled = stages.describe_views(gallery.unlabelled, [0])
+
+        def fit_projection(rows: Images, sources: np.ndarray) -> tuple[Stages, np.ndarray]:
+            labels = gallery.labels[sources]
+            return stages.fit_projection(rows, labels, lambda: gallery.kin[sources], unlabelled)
+
         if len(described) == n_images * count:
-            stages, rows = stages.fit_projection(described, gallery.labels.repeat(count))
+            stages, rows = fit_projection(described, np.arange(n_images).repeat(count))
             samples = rows.reshape(n_images, count, *rows.shape[1:])
             samples = samples[:, : stages.count_views(n_images, rows[0].nbytes)]
         else:
             # With nothing to learn, one view tells how large an atom is.
             picks = list(_spread(n_images, count)) if stages.project else [(0, np.arange(1))]
             parts = [stages.describe_views(take(gallery.prepared, own), [v]) for v, own in picks]
-            labels = np.concatenate([gallery.labels[own] for _, own in picks])
-            stages, rows = stages.fit_projection(concatenate(parts), labels)
+            stages, rows = fit_projection(
+                concatenate(parts), np.concatenate([own for _, own in picks])
+            )
             n_views = stages.count_views(n_images, rows[0].nbytes)
             samples = stages.transform_views(gallery.prepared, n_views)
-        worth_keeping = len(described) and len(described) * described[0].nbytes <= _KEPT_BYTES
-        fitted = cls(stages, gallery, samples, n_images, described if worth_keeping else [])
+        is_small = len(described) and len(described) * described[0].nbytes <= _KEPT_BYTES
+        kept = described if is_small or networks_in(stages.describe) else []
+        fitted = cls(stages, gallery, samples, n_images, kept, unlabelled)
         return fitted.with_classifier(stages.classify)
 
     @property
@@ -111,7 +126,10 @@ class FittedRecipe:
         n_rows = min(self.n_learnt * self.stages.count_views(), max(_LEARNING_ROWS, self.n_learnt))
         is_ample = n_rows >= _AMPLE_ROWS * self.samples[0, 0].size
         return not all(
-            is_ample and (type(step) is StandardScaler or (type(step) is PCA and not step.whiten))
+            is_ample
+            and (
+                type(step) in (StandardScaler, PartsPCA) or (type(step) is PCA and not step.whiten)
+            )
             for step in self.stages.project
         )
 
@@ -123,11 +141,15 @@ class FittedRecipe:
     def evidence(self, features: np.ndarray, hidden: csr_array | None = None) -> Evidence:
         """Code queries. `hidden` (n_queries, n_images) marks images that a query may not use."""
         classifier = self.residual_classifier
-        exclude = None if hidden is None else hidden @ self._atoms_by_image
+        exclude = None if hidden is None else self.atoms_of(hidden)
         residuals, signals = classifier.residuals_and_signals(features, exclude)
         # Nothing is left of a zero query, although no class has rebuilt any of it.
         shares = classifier.rebuilt_share(residuals) * signals.any(axis=1)
         return Evidence(residuals, shares, signals, self.distances(signals, hidden))
+
+    def atoms_of(self, images: csr_array) -> csr_array:
+        """A mask (n, n_images) of images as a mask of their atoms."""
+        return images @ self._atoms_by_image
 
     def distances(self, signals: np.ndarray, hidden: csr_array | None = None) -> np.ndarray:
         """From each signal to the nearest view of an image that is not hidden from it."""
@@ -148,11 +170,11 @@ class FittedRecipe:
     def refitted(self, kept: np.ndarray | None = None) -> Self:
         """Learnt anew from its gallery, or from the images at these rising positions alone."""
         if kept is None:
-            return self._learn(self.stages, self.gallery, self.described)
+            return self.learn(self.stages, self.gallery, self.described, self.described_unlabelled)
         count = self.stages.count_views()
         rows = (kept[kept < len(self.described) // count, None] * count + np.arange(count)).ravel()
         known = take(self.described, rows) if len(rows) else None
-        return self._learn(self.stages, self.gallery.only(kept), known)
+        return self.learn(self.stages, self.gallery.only(kept), known, self.described_unlabelled)
 
     def extended(self, gallery: Gallery) -> Self:
         """For a gallery that has grown. The projection stays, and only the new images pass it."""
@@ -164,7 +186,7 @@ class FittedRecipe:
 
     def __getstate__(self) -> dict[str, Any]:
         parts = {name: vars(self)[name] for name in self.__dataclass_fields__}
-        return parts | {"described": []}
+        return parts | {"described": [], "described_unlabelled": None}
 
     @cached_property
     def _nearest(self) -> NearestAtom:
@@ -174,7 +196,13 @@ class FittedRecipe:
     @cached_property
     def _atoms_by_image(self) -> csr_array:
         atoms = np.flatnonzero(self.atom_images != NO_IMAGE)
-        shape = len(self.gallery), self.classifier.dictionary_.n_atoms
+        is_sparse = isinstance(
+            self.classifier, SparseClassifier
+        )  # It may have atoms for errors too.
+        shape = (
+            len(self.gallery),
+            self.classifier.dictionary_.n_atoms if is_sparse else len(self.atom_images),
+        )
         return csr_array((np.ones(len(atoms), bool), (self.atom_images[atoms], atoms)), shape)
 
 

@@ -24,6 +24,7 @@ from sparsight.model.vectors import as_vectors
 _GLANCE = 32
 _SPECKLE_WINDOW = 64
 _SPECKLE_CORRELATION = 0.5
+_SKIPPED_SIDE = 96
 _FAINT_TINT = 0.05  # grey, though it may be stored as colour
 # A query is refused if a recipe's window is less than this share of it (MSTAR's largest chips have
 # 0.17), unless it is within this factor of the largest training image's area.
@@ -43,6 +44,8 @@ class Form:
     largest_area: int = 1
     radar: bool = False
     feature_names: tuple[str, ...] | None = None
+    pixel_size: float | None = None  # in metres
+    look: float | None = None  # where shadows fall, in degrees clockwise from up
 
     @classmethod
     def read_examples(cls, X: Any, n_threads: int | None) -> tuple[Self, Images]:
@@ -51,7 +54,7 @@ class Form:
             names = tuple(getattr(X, "columns", ()))
             named = bool(names) and all(isinstance(name, str) for name in names)
             return cls(rows.shape[1:], feature_names=names if named else None), rows
-        read = _read(X, n_threads)
+        read = read_pixels(X, n_threads)
         types = {image.dtype.type for image in read}
         images = check_images(read, n_threads=n_threads)
         sizes = np.array([image.shape[:2] for image in images])
@@ -65,7 +68,7 @@ class Form:
             levels=(0, 255) if bits == 8 else _round_levels(some),
             typical_size=(height, width),
             largest_area=int(sizes.prod(axis=1).max()),
-            radar=min(height, width) >= _SPECKLE_WINDOW and _are_speckled(some),
+            radar=min(height, width) >= _SPECKLE_WINDOW and _are_chips(some, min(height, width)),
         )
         return form, images
 
@@ -131,7 +134,7 @@ class Form:
                 )
 
     def _read_images(self, X: Any, window: tuple[int, int] | None, n_threads: int | None) -> Images:
-        read = _read(X, n_threads)
+        read = read_pixels(X, n_threads)
         self.require_seen(read, window)
         if isinstance(read, np.ndarray):
             return self._rescale(read)
@@ -162,7 +165,7 @@ class Form:
         return rows
 
 
-def _read(X: ImagesLike, n_threads: int | None) -> Images:
+def read_pixels(X: ImagesLike, n_threads: int | None) -> Images:
     """`read_batch`, which also refuses no images, and one that is not in a list."""
     if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4 and min(X.shape[:2]) >= 8:
         raise ValueError(
@@ -184,6 +187,14 @@ def _round_levels(images: Images) -> tuple[float, float]:
     low = -power_above(-min(float(image.min()) for image in images))
     high = power_above(max(float(image.max()) for image in images))
     return (low + 0.0, high) if low < high else (0, 1)
+
+
+def _are_chips(images: Images, side: int) -> bool:
+    """Chips that were much enlarged show their speckle only when most pixels are skipped."""
+    step = side // _SKIPPED_SIDE
+    return _are_speckled(images) or (
+        step > 1 and _are_speckled([i[::step, ::step] for i in images])
+    )
 
 
 def _are_speckled(images: Images) -> bool:

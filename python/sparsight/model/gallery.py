@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,8 +11,11 @@ import numpy as np
 from sparsight._paths import relative_names
 from sparsight.features import Resample
 from sparsight.features._images import Images, concatenate, take
+from sparsight.features.weighing import first_of_each
 from sparsight.model.copies import find_copies, merge
+from sparsight.model.store import FeatureStore
 from sparsight.model.structure import are_featureless
+from sparsight.recipes import Stages
 
 NO_GROUP = 0
 _THUMBNAIL = 64
@@ -30,6 +33,7 @@ class Examples:
     paths: Sequence[str | None]  # absolute
     groups: Sequence[Any] | None = None
     root: str | None = None  # of their data set
+    unlabelled: Images = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +62,8 @@ class Gallery:
         The folder that the names start from.
     given_copies : ndarray or None
         In place of those that the pictures show.
+    unlabelled : ndarray or list of ndarray
+        Prepared images without labels, which only the projection learns from.
     """
 
     ids: np.ndarray
@@ -71,6 +77,18 @@ class Gallery:
     next_id: int
     root: str | None = None
     given_copies: np.ndarray | None = None
+    unlabelled: Images = field(default_factory=list)
+
+    @classmethod
+    def prepare(cls, stages: Stages, examples: Examples, store: FeatureStore | None) -> Self:
+        """A gallery of these examples, through the first stage. A `store` holds the same images."""
+        prepared = (
+            stages.prepare_images(examples.images) if store is None else store.prepared(stages)
+        )
+        gallery, others = cls.of(examples, prepared), examples.unlabelled
+        return (
+            replace(gallery, unlabelled=stages.prepare_images(others)) if len(others) else gallery
+        )
 
     @classmethod
     def of(cls, examples: Examples, prepared: Images) -> Self:
@@ -128,6 +146,12 @@ class Gallery:
         """A number for each image, shared by those that must be held out together."""
         alone = -1 - np.arange(len(self))
         return merge(self.copies, np.where(self.groups == NO_GROUP, alone, self.groups))
+
+    @cached_property
+    def kin(self) -> np.ndarray:
+        """`units`, or where they would leave most classes no second one, `copies`."""
+        n_units = np.bincount(self.classes[first_of_each(self.classes, self.units)])
+        return self.units if np.median(n_units) > 1 else self.copies
 
     def extended(self, examples: Examples, prepared: Images) -> Self:
         """With more images, at the end."""

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
 from sparsight.features._images import take
+from sparsight.features.weighing import first_of_each
 from sparsight.model.fitted import Evidence, FittedRecipe
 from sparsight.model.gallery import Gallery
 from sparsight.recipes import Stages
@@ -71,8 +72,8 @@ def take_turns(gallery: Gallery) -> np.ndarray:
     An image's class must have another that is neither its copy nor in its group.
     """
     classes = gallery.classes
-    originals = np.sort(_first_of_each(classes, gallery.copies))
-    n_units = np.bincount(classes[_first_of_each(classes, gallery.units)])
+    originals = first_of_each(classes, gallery.copies)
+    n_units = np.bincount(classes[first_of_each(classes, gallery.units)])
     # A unit may hold several classes, and must not be the last of any.
     needed = np.isin(gallery.units, gallery.units[n_units[classes] == 1])
     order = originals[stratified_order(classes[originals])]
@@ -142,6 +143,15 @@ def _deal(gallery: Gallery, turns: np.ndarray) -> Iterator[np.ndarray]:
         waiting = passed
 
 
-def _first_of_each(classes: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """One position for each pair of a class and a number."""
-    return np.unique(classes * (numbers.max() + 1) + numbers, return_index=True)[1]
+def trial_subset(classes: np.ndarray, limit: int) -> np.ndarray:
+    """A fair share of each class, or of fewer classes if that would leave under five in each."""
+    if len(classes) <= limit:
+        return np.arange(len(classes))
+    largest = np.argsort(-np.bincount(classes), kind="stable")[: limit // 5]
+    order = stratified_order(classes)
+    return np.sort(order[np.isin(classes[order], largest)][:limit])
+
+
+def is_clear_gain(rival: np.ndarray, holder: np.ndarray, deviations: float = 1.5) -> bool:
+    """Whether a rival is right on more of the same images, by a sign test."""
+    return bool(rival.sum() - holder.sum() > deviations * np.sqrt(np.sum(rival != holder)))

@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils import get_tags
 
-from sparsight.features import Flatten, MixedFeatures, Ranks, Views
+from sparsight.features import FeatureBlocks, Flatten, MixedFeatures, Ranks, Views
 from sparsight.recipes.stages import Stages
 
 # They need `fit` whatever they hold, but learn only what their parts do.
@@ -60,7 +60,10 @@ def _split(steps: list[Any], starts_rest: Callable[[Any], bool]) -> tuple[list[A
 
 
 def _ends_preparation(step: Any) -> bool:
-    return isinstance(step, (Views, Flatten, *_CONTAINERS)) or get_tags(step).requires_fit
+    return (
+        isinstance(step, (Views, Flatten, FeatureBlocks, *_CONTAINERS))
+        or get_tags(step).requires_fit
+    )
 
 
 def _learns(step: Any) -> bool:

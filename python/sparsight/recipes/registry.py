@@ -12,6 +12,7 @@ from sparsight.recipes.parsing import parse_pipeline
 from sparsight.recipes.stages import Stages
 
 AUTO = "auto"
+_AUTO_OPTIONS = ("backbone", "weights")
 
 Statement = TypeVar("Statement", bound=Callable[..., Stages])
 
@@ -62,9 +63,10 @@ def check_recipe(name: object, /, **options: Any) -> dict[str, Any]:
         raise ValueError(f"there is no recipe {name!r}; choose from {AUTO}, {', '.join(RECIPES)}")
     given = {option: value for option, value in options.items() if value is not None}
     for option in given:
-        takers = [key for key, other in RECIPES.items() if option in other.options]
+        takers = [AUTO] * (option in _AUTO_OPTIONS)
+        takers += [key for key, other in RECIPES.items() if option in other.options]
         if not takers:
-            own = ", ".join(RECIPES[name].options) if name in RECIPES else ""
+            own = ", ".join(RECIPES[name].options) if name in RECIPES else ", ".join(_AUTO_OPTIONS)
             raise ValueError(f"no recipe has an option {option!r}; {name} has {own or 'none'}")
         if name not in takers:
             raise ValueError(

@@ -1,6 +1,6 @@
 """A recipe's steps, by what they run on and whether they learn."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import gen_batches
+from sklearn.utils.validation import has_fit_parameter
 
 from sparsight._memory import require_memory
 from sparsight.features import Crop, Ranks, Resample, Subsample, Views
@@ -91,12 +92,26 @@ class Stages:
                 else:
                     sample = step.fit(sample, None).transform(sample)
 
-    def fit_projection(self, rows: Images, labels: np.ndarray) -> tuple[Self, np.ndarray]:
-        """Stages with a new projection, learnt from described rows, and what it makes of them."""
+    def fit_projection(
+        self,
+        rows: Images,
+        labels: np.ndarray,
+        groups: Callable[[], np.ndarray] | None = None,
+        unlabelled: Images | None = None,
+    ) -> tuple[Self, np.ndarray]:
+        """Stages with a new projection, learnt from described rows, and what it makes of them.
+
+        Steps that take them get a number for each row that its kin share, and unlabelled rows.
+        """
         project = tuple(clone(step) for step in self.project)
         with config_context(transform_output="default"):
-            for step in project:
-                rows = step.fit_transform(rows, labels)
+            for place, step in enumerate(project):
+                more: dict[str, Any] = {}
+                if groups is not None and has_fit_parameter(step, "groups"):
+                    more["groups"] = groups()
+                if unlabelled is not None and has_fit_parameter(step, "unlabelled"):
+                    more["unlabelled"] = _apply(project[:place], unlabelled)
+                rows = step.fit_transform(rows, labels, **more)
         return replace(self, project=project), _as_array(rows)
 
     def prepare_images(self, images: Images) -> Images:

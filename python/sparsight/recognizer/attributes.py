@@ -21,8 +21,19 @@ class FittedAttributes:
 
     @property
     def choice_(self) -> str:
-        model = self.model_
-        return f"{model.choice} ({model.verdict})" if model.verdict else model.choice
+        return self.model_.words
+
+    @property
+    def expected_accuracy_(self) -> float | None:
+        return self.model_.calibration.get().accuracy
+
+    @property
+    def pixel_size_(self) -> float | None:
+        return self.model_.form.pixel_size
+
+    @property
+    def look_(self) -> float | None:
+        return self.model_.form.look
 
     @property
     def labels_(self) -> np.ndarray:

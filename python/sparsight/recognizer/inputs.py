@@ -3,6 +3,7 @@
 import numbers
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -12,9 +13,52 @@ from sklearn.utils.validation import column_or_1d
 
 from sparsight._paths import PathLike, absolute, root_of
 from sparsight.classifiers.base import check_labels
-from sparsight.features._images import Images
+from sparsight.datasets.headers import Ground
+from sparsight.features._images import Images, take
+from sparsight.model.form import Form, read_pixels
 from sparsight.model.gallery import Examples, Gallery
+from sparsight.model.ground import common_ground, grounds_of, regrid
 from sparsight.model.model import Model
+from sparsight.model.vectors import as_vectors
+
+# Learning from them takes time that grows with the cube of their number.
+MOST_UNLABELLED = 1000
+
+
+def read_training(
+    sources: Any, paths: Sequence[Any] | None, given: Ground, n_threads: int | None
+) -> tuple[Form, Images, bool]:
+    """Checked training images at one pixel size and look, their form, and whether any changed."""
+    if (rows := as_vectors(sources)) is not None:
+        if given != Ground():
+            raise ValueError(
+                f"pixel_size and look apply to images, not to vectors of {rows.shape[1]:,} values"
+            )
+        return *Form.read_examples(sources, n_threads), False
+    read = read_pixels(sources, n_threads)
+    grounds = grounds_of(
+        paths if paths is not None and len(paths) == len(read) else list(sources), given
+    )
+    pixel_size, look = common_ground(grounds)
+    placed = regrid(read, grounds, pixel_size, look)
+    form, images = Form.read_examples(placed, n_threads)
+    return replace(form, pixel_size=pixel_size, look=look), images, placed is not read
+
+
+def read_unlabelled(sources: Any, form: Form, given: Ground, n_threads: int | None) -> Images:
+    """Checked, and like the training images. Of too many, a seeded sample is read."""
+    if isinstance(sources, list | tuple | np.ndarray):
+        chosen = np.sort(np.random.default_rng(0).permutation(len(sources))[:MOST_UNLABELLED])
+        if len(chosen) == 0:
+            return []
+        sources = (
+            sources[chosen] if isinstance(sources, np.ndarray) else [sources[i] for i in chosen]
+        )
+    if not form.is_table:
+        read = read_pixels(sources, n_threads)
+        sources = regrid(read, grounds_of(list(sources), given), form.pixel_size, form.look)
+    images = form.read_more(sources, None, n_threads)
+    return take(images, np.random.default_rng(0).permutation(len(images))[:MOST_UNLABELLED])
 
 
 def read_labels(y: ArrayLike | None) -> np.ndarray:

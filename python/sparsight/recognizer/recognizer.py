@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +14,7 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
+from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
@@ -21,15 +24,16 @@ from sparsight.classifiers.base import ResidualClassifier
 from sparsight.features._images import ImagesLike
 from sparsight.model.explanation import Explanation, take_apart
 from sparsight.model.files import interpreting, read_model, write_model
-from sparsight.model.form import Form
+from sparsight.model.ground import given_ground
 from sparsight.model.model import Model
+from sparsight.model.planning import set_threads
 from sparsight.model.store import FeatureStore
 from sparsight.recipes.registry import AUTO
 from sparsight.recognizer import inputs
 from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
 from sparsight.recognizer.attributes import FittedAttributes
-from sparsight.recognizer.fitting import build_stages, fit_model, set_threads
-from sparsight.recognizer.queries import Queries
+from sparsight.recognizer.fitting import build_stages, choose_again, fit_model
+from sparsight.recognizer.queries import Look, PixelSize, Queries, on_model_ground
 
 Samples = ImagesLike | FeatureStore
 
@@ -55,6 +59,14 @@ class Recognizer(
         Answer `unknown` for images so unfamiliar that this share of known ones would be too.
     unknown
         That answer.
+    deep : bool, optional
+        For "auto". By default a pretrained network is used if torch is installed and it helps.
+        False keeps it out, and True uses it or raises an error.
+    pixel_size : float or (down, across), optional
+        Of the training images, in metres. By default it comes from the headers of Phoenix, GeoTIFF
+        and SICD files. The methods that take more images have the same option, and resample them.
+    look : {"up", "down", "left", "right"} or float, optional
+        Likewise, the way that radar shadows fall, in degrees clockwise from up.
     dimensions : int or float, optional
         For recipes with a projection: how many components to keep, or for PCA a share of variance.
     backbone, block, weights : optional
@@ -73,6 +85,10 @@ class Recognizer(
         The fitted steps.
     choice_ : str
         The recipe in words; for "auto", what it chose and how that did on held-out images.
+    expected_accuracy_ : float or None
+        The share of held-out training images that get their label, if any can be held out.
+    pixel_size_, look_ : float or None
+        What other images are brought to.
     labels_, ids_, paths_
         Of the training images. An id stays with its image whatever is added or removed. A path is
         None for an image that came as an array, and in a loaded model starts at the data's root.
@@ -90,6 +106,9 @@ class Recognizer(
         *,
         false_reject: float | None = None,
         unknown: Any = "unknown",
+        deep: bool | None = None,
+        pixel_size: PixelSize = None,
+        look: Look = None,
         dimensions: float | None = None,
         backbone: str | None = None,
         block: int | None = None,
@@ -100,6 +119,9 @@ class Recognizer(
         self.recipe = recipe
         self.false_reject = false_reject
         self.unknown = unknown
+        self.deep = deep
+        self.pixel_size = pixel_size
+        self.look = look
         self.dimensions = dimensions
         self.backbone = backbone
         self.block = block
@@ -111,6 +133,7 @@ class Recognizer(
         self,
         X: Samples,
         y: ArrayLike,
+        unlabelled: ImagesLike | None = None,
         *,
         paths: Sequence[Any] | None = None,
         groups: Iterable[Any] | None = None,
@@ -121,6 +144,9 @@ class Recognizer(
 
         Parameters
         ----------
+        unlabelled : images, optional
+            More images like the training ones, of any classes. Up to 1,000 of them teach which
+            differences do not matter.
         paths : sequence, optional
             Names images that come as arrays, for `explain`.
         groups : sequence, optional
@@ -132,13 +158,17 @@ class Recognizer(
             The folder from which paths are saved. By default, the nearest that holds them all.
         """
         check_rate(self.false_reject)
-        stages = build_stages(self.get_params(deep=False))
-        labels = inputs.read_labels(y)
+        parameters = self.get_params(deep=False)
+        stages, labels = build_stages(parameters), inputs.read_labels(y)
         store = X if isinstance(X, FeatureStore) else None
         sources = _listed(X) if store is None else store.images
-        form, images = Form.read_examples(sources, self.n_threads)
+        given = given_ground(self.pixel_size, self.look)
+        form, images, is_changed = inputs.read_training(sources, paths, given, self.n_threads)
         examples = inputs.gather(sources, images, labels, paths, groups, root)
-        model = fit_model(self.recipe, stages, form, examples, store, self.n_threads)
+        if unlabelled is not None:
+            others = inputs.read_unlabelled(_listed(unlabelled), form, given, self.n_threads)
+            examples = replace(examples, unlabelled=others)
+        model = fit_model(parameters, stages, form, examples, None if is_changed else store)
         return self._adopt(model if background is None else self._with(model, background))
 
     def add(
@@ -149,14 +179,19 @@ class Recognizer(
         paths: Sequence[Any] | None = None,
         groups: Iterable[Any] | None = None,
         root: PathLike | None = None,
+        pixel_size: PixelSize = None,
+        look: Look = None,
     ) -> Self:
         """Learn more images, of known classes or new ones. The options are those of `fit`."""
         model, labels, sources = self._fitted(X), inputs.read_labels(y), _listed(X)
-        images = model.form.read_more(sources, model.stages.window, self.n_threads)
+        placed = on_model_ground(model, sources, pixel_size, look, self.n_threads, paths)
+        images = model.form.read_more(placed, model.stages.window, self.n_threads)
         examples = inputs.gather(sources, images, labels, paths, groups, root)
         inputs.require_like(labels, model.gallery.labels)
         inputs.require_no_contradiction(model, examples)
-        return self._adopt(model.added(examples))
+        return self._adopt(
+            model.added(examples, partial(choose_again, self.get_params(deep=False)))
+        )
 
     def add_background(self, X: ImagesLike) -> Self:
         """Learn more examples of "none of these"."""
@@ -191,32 +226,36 @@ class Recognizer(
         model = self._fitted()
         return self._adopt(model.relabelled(inputs.change_labels(model, images, labels)))
 
-    def predict(self, X: Samples) -> np.ndarray:
+    def predict(self, X: Samples, pixel_size: PixelSize = None, look: Look = None) -> np.ndarray:
         """The label of each image: one of `classes_`, or with `false_reject` perhaps `unknown`."""
         if self.false_reject is not None:
-            return self._assess(self._fitted(X), X).labels
-        model, features = self._features(X)
+            return self._decide(self._queries(X, pixel_size, look)).labels
+        model, features = self._features(X, pixel_size, look)
         return model.fitted.classifier.predict(features)
 
-    def predict_proba(self, X: Samples) -> np.ndarray:
+    def predict_proba(
+        self, X: Samples, pixel_size: PixelSize = None, look: Look = None
+    ) -> np.ndarray:
         """The probability (n, n_classes) of each class. It is uniform for what is of no class."""
-        return self.predict_with_proba(X)[1]
+        return self.predict_with_proba(X, pixel_size, look)[1]
 
-    def predict_with_proba(self, X: Samples) -> tuple[np.ndarray, np.ndarray]:
+    def predict_with_proba(
+        self, X: Samples, pixel_size: PixelSize = None, look: Look = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """`predict` and `predict_proba`, at the cost of one."""
         classifier = self._fitted().fitted.classifier
         if isinstance(classifier, ResidualClassifier) or not hasattr(classifier, "predict_proba"):
-            found = self.assess(X)
+            found = self.assess(X, pixel_size, look)
             return found.labels, found.probabilities
-        model, features = self._features(X)
+        model, features = self._features(X, pixel_size, look)
         classifier = model.fitted.classifier
         return classifier.predict(features), classifier.predict_proba(features)
 
-    def assess(self, X: Samples) -> Assessment:
+    def assess(self, X: Samples, pixel_size: PixelSize = None, look: Look = None) -> Assessment:
         """Labels, probabilities, residuals and familiarity, at the cost of any one of them."""
-        model = self._fitted(X)
-        found = self._assess(model, X)
-        if model.calibration.get().n_held_out == 0:
+        queries = self._queries(X, pixel_size, look)
+        found = self._decide(queries)
+        if queries.model.calibration.get().n_held_out == 0:
             warnings.warn(
                 "probabilities are not calibrated: no class has a second image that is neither a "
                 "copy of the first nor in its group",
@@ -224,44 +263,58 @@ class Recognizer(
             )
         return found
 
-    def score_samples(self, X: Samples) -> np.ndarray:
+    def score_samples(
+        self, X: Samples, pixel_size: PixelSize = None, look: Look = None
+    ) -> np.ndarray:
         """How familiar each image is: up to about 1, and below 0 for blanks, noise and clutter."""
-        model = self._fitted(X)
-        queries = Queries(model, X, self.n_threads)
-        return model.judge(queries.features(), queries.featureless())[1]
+        queries = self._queries(X, pixel_size, look)
+        return queries.model.judge(queries.features(), queries.featureless())[1]
 
-    def class_residuals(self, X: Samples) -> np.ndarray:
+    def class_residuals(
+        self, X: Samples, pixel_size: PixelSize = None, look: Look = None
+    ) -> np.ndarray:
         """How badly each class rebuilds each image: shape (n, n_classes)."""
-        model, features = self._features(X)
+        model, features = self._features(X, pixel_size, look)
         return model.fitted.residual_classifier.class_residuals(features)
 
-    def decision_function(self, X: Samples) -> np.ndarray:
+    def decision_function(
+        self, X: Samples, pixel_size: PixelSize = None, look: Look = None
+    ) -> np.ndarray:
         """Scores (n, n_classes), highest for the answer; for two classes, (n,) for the second."""
-        model = self._fitted(X)
-        classifier = model.fitted.classifier
-        if len(model.classes) == 2 and isinstance(classifier, ResidualClassifier):
+        queries = self._queries(X, pixel_size, look)
+        classifier = queries.model.fitted.classifier
+        if len(queries.model.classes) == 2 and isinstance(classifier, ResidualClassifier):
             # scikit-learn expects this one score to rank images as the probabilities do.
-            return np.diff(self._assess(model, X).probabilities)[:, 0]
-        return classifier.decision_function(Queries(model, X, self.n_threads).features())
+            return np.diff(self._decide(queries).probabilities)[:, 0]
+        return classifier.decision_function(queries.features())
 
-    def transform(self, X: Samples) -> np.ndarray:
+    def transform(self, X: Samples, pixel_size: PixelSize = None, look: Look = None) -> np.ndarray:
         """The features (n, d) that are coded."""
-        return self._features(X)[1]
+        return self._features(X, pixel_size, look)[1]
 
-    def score(self, X: Samples, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+    def score(
+        self,
+        X: Samples,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        pixel_size: PixelSize = None,
+        look: Look = None,
+    ) -> float:
         """The share of images that get their label. A known image that is rejected is wrong."""
+        answers = self.predict(X, pixel_size, look)
         if self.false_reject is None:
-            return super().score(X, y, sample_weight)
+            return float(accuracy_score(y, answers, sample_weight=sample_weight))
         # scikit-learn's metrics refuse a mixture of numbers and the word "unknown".
-        answers, truths = self.predict(X).astype(object), np.array(y, object).ravel()
+        answers, truths = answers.astype(object), np.array(y, object).ravel()
         check_consistent_length(answers, truths, sample_weight)
         return float(np.average(answers == truths, weights=sample_weight))  # type: ignore[arg-type]
 
-    def explain(self, image: np.ndarray | PathLike) -> Explanation:
+    def explain(
+        self, image: np.ndarray | PathLike, pixel_size: PixelSize = None, look: Look = None
+    ) -> Explanation:
         """What one image's label rests on."""
-        model = self._fitted()
-        queries = Queries(model, [image], self.n_threads)
-        found = self._decide(model, queries)
+        queries = self._queries([image], pixel_size, look)
+        model, found = queries.model, self._decide(queries)
         parts = take_apart(model.fitted, queries.groups[0][1], found.features)
         own = found.labels.item(0), model.classes, found.probabilities[0], found.residuals[0]
         return Explanation(*own, familiarity=float(found.familiarity[0]), **parts)
@@ -299,19 +352,25 @@ class Recognizer(
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
         return model
 
-    def _features(self, X: Samples) -> tuple[Model, np.ndarray]:
+    def _queries(self, X: Samples, pixel_size: PixelSize, look: Look) -> Queries:
         model = self._fitted(X)
-        return model, Queries(model, X, self.n_threads).features()
+        return Queries(
+            model,
+            on_model_ground(model, _listed(X), pixel_size, look, self.n_threads),
+            self.n_threads,
+        )
+
+    def _features(self, X: Samples, pixel_size: PixelSize, look: Look) -> tuple[Model, np.ndarray]:
+        queries = self._queries(X, pixel_size, look)
+        return queries.model, queries.features()
 
     def _with(self, model: Model, background: ImagesLike) -> Model:
-        images = model.form.read_more(_listed(background), model.stages.window, self.n_threads)
+        placed = on_model_ground(model, _listed(background), None, None, self.n_threads)
+        images = model.form.read_more(placed, model.stages.window, self.n_threads)
         return model.with_background(images)
 
-    def _assess(self, model: Model, X: Samples) -> Assessment:
-        return self._decide(model, Queries(model, X, self.n_threads))
-
-    def _decide(self, model: Model, queries: Queries) -> Assessment:
-        features = queries.features()
+    def _decide(self, queries: Queries) -> Assessment:
+        model, features = queries.model, queries.features()
         residuals, familiarity = model.judge(features, queries.featureless())
         labels, rejected = model.classes[residuals.argmin(axis=1)], familiarity < 0
         if self.false_reject is not None:

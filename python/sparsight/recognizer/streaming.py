@@ -12,9 +12,11 @@ from threadpoolctl import ThreadpoolController
 from sparsight._context import setting
 from sparsight._native import thread_cap, thread_count
 from sparsight._text import reason
+from sparsight.datasets.headers import UNSAID, Ground
 from sparsight.datasets.images import Outcome, Part, stream_images
 from sparsight.datasets.manifests import NO_CLASS_SUFFIX
 from sparsight.datasets.queries import Query
+from sparsight.recognizer.queries import on_model_ground
 from sparsight.recognizer.recognizer import Recognizer
 
 # A batch ends at this many files, or sooner if their images are large.
@@ -37,10 +39,13 @@ class Answer(NamedTuple):
     familiarity: float | None = None
 
 
-def answer_stream(model: Recognizer, files: Iterable[Query]) -> Generator[list[Answer], None, None]:
+def answer_stream(
+    model: Recognizer, files: Iterable[Query], ground: Ground = UNSAID
+) -> Generator[list[Answer], None, None]:
     """Yield the answers in batches, in order. Memory does not grow with the number of files.
 
-    `files` are paths of images, or whatever else `find_queries` yields.
+    `files` are paths of images, or whatever else `find_queries` yields. What `ground`
+    gives takes the place of their headers.
     """
     parts = _read(files, model.n_threads)
     batches = _batches(parts)
@@ -62,20 +67,28 @@ def answer_stream(model: Recognizer, files: Iterable[Query]) -> Generator[list[A
             coming = reader.submit(read_batch)
             cap = spare if reader_is_slower else n_threads
             with blas.limit(limits=blas_threads), setting(thread_cap, cap):
-                answers = answer_images(model, batch)
+                answers = answer_images(model, batch, ground)
             yield answers
             reader_is_slower = not coming.done()
             batch = coming.result()
 
 
-def answer_files(model: Recognizer, files: Sequence[Query]) -> list[Answer]:
+def answer_files(
+    model: Recognizer, files: Sequence[Query], ground: Ground = UNSAID
+) -> list[Answer]:
     """All the answers at once, with no thread to read ahead."""
     batches = _batches(_read(files, model.n_threads))
-    return [answer for batch in batches for answer in answer_images(model, batch)]
+    return [answer for batch in batches for answer in answer_images(model, batch, ground)]
 
 
-def answer_images(model: Recognizer, batch: Sequence[tuple[object, Outcome]]) -> list[Answer]:
+def answer_images(
+    model: Recognizer, batch: Sequence[tuple[object, Outcome]], ground: Ground = UNSAID
+) -> list[Answer]:
     """The answers for pairs of a name and its image, or the error that reading it drew."""
+    on_model_ground(
+        model.model_, [], *ground, None
+    )  # Options that cannot apply are no image's fault.
+    batch = [(name, _placed(model, name, image, ground)) for name, image in batch]
     images = [image for _, image in batch if not isinstance(image, Exception)]
     judged = iter(_judge(model, images) if images else ())
     return [
@@ -90,6 +103,16 @@ def no_class(model: Recognizer) -> Any:
     """The answer for an image of no class. It differs from a class that is called "unknown"."""
     is_taken = model.unknown in model.classes_.tolist()
     return f"{model.unknown}{NO_CLASS_SUFFIX}" if is_taken else model.unknown
+
+
+def _placed(model: Recognizer, name: object, image: Outcome, ground: Ground) -> Outcome:
+    """The image at the model's pixel size and look."""
+    if isinstance(image, Exception):
+        return image
+    try:
+        return on_model_ground(model.model_, [image], *ground, 1, [name])[0]
+    except (ValueError, OSError) as error:
+        return error
 
 
 def _judge(model: Recognizer, images: list[np.ndarray]) -> list[tuple[Any, ...]]:

@@ -17,18 +17,28 @@ from sparsight.model.files.steps import StepReader, StepWriter
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.form import Form
 from sparsight.model.gallery import Gallery
-from sparsight.model.model import Model
+from sparsight.model.model import Model, lazy_samples
 from sparsight.recipes import Stages
 
 _STAGES = ("prepare", "views", "describe", "project", "classify")
 # The weights are recorded with the networks, and the thread count belongs to the machine.
-_SETTINGS = ("false_reject", "unknown", "dimensions", "backbone", "block", "options")
+_SETTINGS = (
+    "false_reject",
+    "unknown",
+    "dimensions",
+    "backbone",
+    "block",
+    "options",
+    "deep",
+    "pixel_size",
+    "look",
+)
 
 
 def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
     """`parameters` are the `Recognizer`'s."""
     gallery, form, calibration = model.gallery, model.form, model.calibration.get()
-    familiarity = calibration.familiarity
+    familiarity, samples = calibration.familiarity, model.background_samples.get()
     arrays = {
         "images.ids": gallery.ids,
         "images.groups": gallery.groups,
@@ -38,6 +48,8 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
         **({} if gallery.thumbnails is None else {"images.thumbnails": gallery.thumbnails}),
         **_image_arrays("background.simulated", model.background.simulated.get()),
         **_image_arrays("background.examples", model.background.examples),
+        **_image_arrays("unlabelled.prepared", gallery.unlabelled),
+        **({} if samples is None else {"background.samples": samples}),
         "calibration.offsets": familiarity.offsets_of(model.classes),
         "calibration.rates": calibration.rates,
         "calibration.thresholds": calibration.thresholds,
@@ -54,6 +66,8 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
             "own_weights": has_weights,
             "choice": model.choice,
             "verdict": model.verdict,
+            "family": model.family,
+            "n_chosen": model.n_chosen,
         },
         "input": {
             "shape": form.shape,
@@ -64,6 +78,8 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
             "largest_area": form.largest_area,
             "radar": form.radar,
             "feature_names": form.feature_names,
+            "pixel_size": form.pixel_size,
+            "look": form.look,
         },
         "stages": {**stages, "names": model.stages.names},
         "networks": [networks.record(network) for network in writer.networks],
@@ -79,6 +95,7 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
             "n_held_out": calibration.n_held_out,
             "inverse_temperature": calibration.inverse_temperature,
             "trusted": calibration.trusted,
+            "accuracy": calibration.accuracy,
             "margin_floor": familiarity.floor,
             "margin_width": familiarity.width,
             "shift": float(familiarity.shift),
@@ -103,6 +120,7 @@ def decode(document: Document) -> Parts:
         prepared=_images_from("images.prepared", arrays),
         thumbnails=arrays.get("images.thumbnails"),
         next_id=images["next_id"],
+        unlabelled=_images_from("unlabelled.prepared", arrays),
     )
     fitted = FittedRecipe(stages, gallery, arrays["images.samples"], images["n_learnt"])
     simulated, examples = (
@@ -113,15 +131,20 @@ def decode(document: Document) -> Parts:
         Network(network, own["file"], own["revision"], own["sha256"])
         for network, own in zip(reader.networks, content["networks"], strict=True)
     ]
-    settings = {name: reader.read(recipe["settings"][name]) for name in _SETTINGS}
+    settings = {
+        name: reader.read(value) for name, value in recipe["settings"].items() if name in _SETTINGS
+    }
 
     def assemble(fitted: FittedRecipe) -> tuple[Model, dict[str, Any]]:
-        words = str(recipe["choice"]), str(recipe["verdict"])
+        words = str(recipe["choice"]), str(recipe["verdict"]), str(recipe.get("family", ""))
+        n_images, n_classes = map(int, recipe.get("n_chosen", (1, 1)))
         background = Background(Lazy.of(simulated), examples)
-        n_calibrated = int(images["n_calibrated"])
-        model = Model(fitted, form, background, Lazy.of(calibration), n_calibrated, *words)
+        n_calibrated, samples = int(images["n_calibrated"]), arrays.get("background.samples")
+        projected = lazy_samples(fitted, background) if samples is None else Lazy.of(samples)
+        lazy = projected, Lazy.of(calibration)
+        model = Model(fitted, form, background, *lazy, n_calibrated, *words, (n_images, n_classes))
         own = clone(stages.pipeline) if recipe["name"] is None else str(recipe["name"])
-        weights = found[0].step.weights if recipe["own_weights"] else None
+        weights = found[0].step.weights if recipe["own_weights"] and found else None
         return model, {"recipe": own, "weights": weights, **settings}
 
     return Parts(fitted, found, assemble)
@@ -168,6 +191,8 @@ def _decode_form(stored: Mapping[str, Any]) -> Form:
         largest_area=int(stored["largest_area"]),
         radar=bool(stored["radar"]),
         feature_names=None if names is None else tuple(map(str, names)),
+        pixel_size=_optional(stored.get("pixel_size")),
+        look=_optional(stored.get("look")),
     )
 
 
@@ -182,4 +207,9 @@ def _decode_calibration(
         int(stored["n_held_out"]),
         arrays["calibration.rates"],
         arrays["calibration.thresholds"],
+        _optional(stored.get("accuracy")),
     )
+
+
+def _optional(number: Any) -> float | None:
+    return None if number is None else float(number)

@@ -12,6 +12,7 @@ from sparsight.features import MixedFeatures, Views
 from sparsight.features._images import MAX_SIDE
 from sparsight.model.calibration import Calibration
 from sparsight.model.files.parts import Parts
+from sparsight.model.ground import given_ground
 from sparsight.model.model import Model
 from sparsight.recipes.parsing import estimators_in
 
@@ -56,6 +57,8 @@ def smoke_test(model: Model) -> None:
     stages, gallery, form = model.stages, model.gallery, model.form
     _require(len(form.shape) <= 2 and min(form.shape, default=1) >= 1, "sample shape")
     _require(min(form.typical_size) >= 1 and max(form.typical_size) <= MAX_SIDE, "sample shape")
+    given_ground(form.pixel_size, form.look)
+    _require(model.family in ("", "sar", "blend"), "family")
     first, picture = gallery.prepared[:1], gallery.pictures[:1]
     try:
         with allowing(MAX_STEP_BYTES), np.errstate(all="ignore"):
@@ -69,7 +72,11 @@ def smoke_test(model: Model) -> None:
                     with suppress(ValueError):
                         step.fit(picture).transform(picture)
             _check_calibration(model.calibration.get())
-            for images in (model.background.simulated.get(), model.background.examples):
+            for images in (
+                model.background.simulated.get(),
+                model.background.examples,
+                gallery.unlabelled,
+            ):
                 _require(len(images) == 0 or _are_images(images), "background")
             atoms = model.background_atoms
             _require(atoms is None or atoms.shape[1:] == shape, "background")

@@ -34,18 +34,35 @@ _SCALING = {"mean": "mean_", "variances": "var_", "scales": "scale_", "n_seen": 
 # A classifier learns nothing here: it is quick to fit again from the samples, which are stored.
 KINDS = {
     "adaptive-weighting": Kind(features.AdaptiveWeighting, "", {"n_inputs": "n_features_in_"}),
+    "block-weights": Kind(
+        features.BlockWeights,
+        "prior",
+        {"weights": "weights_", "widths": "widths_", "mean": "mean_", "scales": "scales_"},
+    ),
     "centre": Kind(features.Centre, "smoothing"),
     "colours": Kind(features.Colours, "grid"),
     "crop": Kind(features.Crop, "size"),
-    "deep-features": Kind(features.DeepFeatures, "backbone block pool grid size white batch_size"),
+    "deep-features": Kind(
+        features.DeepFeatures, "backbone block pool grid depths size white batch_size"
+    ),
     "discriminant": Kind(features.Discriminant, "n_components shrinkage", _PROJECTION),
+    "feature-blocks": Kind(features.FeatureBlocks, "network"),
     "flatten": Kind(features.Flatten),
+    "frame": Kind(features.Frame, "size levels power grey centre"),
     "gabor": Kind(
         features.Gabor, "scales orientations pool grid output max_frequency spacing sigma"
     ),
     "logarithm": Kind(features.Logarithm, "floor"),
     "mixed-features": Kind(
         features.MixedFeatures, "gabor deep power weighting", {"parts": "extractors_"}
+    ),
+    "parts-pca": Kind(
+        features.PartsPCA, "n_components half_components", {"mean": "mean_", "axes": "components_"}
+    ),
+    "patch-codes": Kind(
+        features.PatchCodes,
+        "",
+        {name: f"{name}_" for name in ("patch_filters", "cell_atoms", "cell_mean", "cell_scale")},
     ),
     "pca": Kind(
         features.PCA,
@@ -54,11 +71,20 @@ KINDS = {
     ),
     "ranks": Kind(features.Ranks, "size bright"),
     "resample": Kind(features.Resample, "size antialias crop dtype"),
+    "semi-supervised-whitening": Kind(
+        features.SemiSupervisedWhitening,
+        "",
+        {"axes": "components_", "shrinkage": "shrinkage_", "n_inputs": "n_features_in_"},
+    ),
     "shape-features": Kind(
         features.ShapeFeatures, "n_features smoothing target_level shadow_level"
     ),
     "subsample": Kind(features.Subsample, "size dtype"),
-    "views": Kind(features.Views, "count size shift rotation scale stretch mirror memory"),
+    "turn": Kind(features.Turn, "degrees"),
+    "views": Kind(
+        features.Views,
+        "count size shift rotation scale stretch mirror n_unmirrored quarter_turns memory dtype",
+    ),
     "sequence": Kind(Pipeline, "steps"),
     "union": Kind(FeatureUnion, "transformer_list transformer_weights"),
     "normalise": Kind(Normalizer, "norm", {"n_inputs": "n_features_in_"}),
@@ -69,7 +95,9 @@ KINDS = {
     "dlrr": Kind(classifiers.DLRR, f"{_CODING} tol ridge error_weight incoherence"),
     "extended-src": Kind(classifiers.ExtendedSRC, _CODING),
     "joint-src": Kind(classifiers.JointSRC, f"{_CODING} basis"),
+    "kernel-crc": Kind(classifiers.KernelCRC, "ridge sparsity penalty gamma"),
     "lr": Kind(classifiers.LR, f"{_CODING} tol error_weight incoherence"),
+    "parts-src": Kind(classifiers.PartsSRC, "widths penalty"),
     "robust-src": Kind(classifiers.RobustSRC, f"{_CODING} balanced identity tol"),
     "sdd": Kind(classifiers.SDD, f"{_CODING} tol ridge error_weight"),
     "src": Kind(classifiers.SRC, f"{_CODING} balanced"),

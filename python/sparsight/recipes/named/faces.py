@@ -22,14 +22,14 @@ def faces(dimensions: int = 150, penalty: float = 0.05) -> Stages:
     return Stages(
         prepare=(Resample(64, dtype=np.float32),),
         views=Views(2, mirror=True),
-        describe=(gabor_and_colour(12),),
+        describe=(_gabor_and_colour(),),
         project=(Discriminant(dimensions),),
         classify=SRC(penalty=penalty, positive=True, balanced=True),
     )
 
 
-def gabor_and_colour(grid: int) -> FeatureUnion:
+def _gabor_and_colour() -> FeatureUnion:
     """Gabor magnitudes of the logarithm, which light barely changes, and the tints beside them."""
-    maps = MixedFeatures(Gabor(scales=4, grid=grid, sigma=np.pi), weighting=False)
+    maps = MixedFeatures(Gabor(scales=4, grid=12, sigma=np.pi), weighting=False)
     edges = make_pipeline(Logarithm(0.004), maps)
-    return FeatureUnion([("edges", edges), ("colours", Colours(min(grid, 4)))])
+    return FeatureUnion([("edges", edges), ("colours", Colours(4))])
