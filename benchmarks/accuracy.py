@@ -10,9 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, normalize
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.utils import gen_batches
 
@@ -21,7 +19,6 @@ from sparsight import Recognizer
 from sparsight.datasets import load
 from sparsight.datasets.splits import draw
 from sparsight.features import Crop, Resample
-from sparsight.recognizer import build_recipe
 
 # liblinear would take minutes on every view, so the SVM gets each image's first views.
 SVM_ROWS = 6000
@@ -140,21 +137,6 @@ def occluded(data: Path) -> None:
         report(f"{share:.0%} of pixels corrupted", [accuracies(Recognizer("occluded"), sides)])
 
 
-def deep(data: Path) -> None:
-    scenes, recipe = whole(data / "overhead"), build_recipe("deep")
-    embeddings = recipe[0].transform(scenes.images)
-    # The network runs once; each draw's "images" are its embeddings, as single rows of pixels.
-    unpack = FunctionTransformer(lambda rows: rows[:, 0])
-    model, runs = Recognizer(make_pipeline(unpack, *recipe[1:])), []
-    for seed in range(10):
-        mask = draw(scenes.labels, 10, seed)
-        known, asked = (embeddings[mask], scenes.labels[mask]), scenes.labels[~mask]
-        logistic = LogisticRegression(max_iter=1000).fit(*known).score(embeddings[~mask], asked)
-        sides = Sides(known[0][:, None], known[1], embeddings[~mask, None], asked)
-        runs.append([*accuracies(model, sides), 100 * logistic])
-    report("overhead", runs, (*METHODS, "logistic"))
-
-
 def auto(data: Path) -> None:
     """Also how well the probabilities and the false-reject rate hold on test images."""
     tasks = {
@@ -171,7 +153,7 @@ def auto(data: Path) -> None:
     for name, draws in tasks.items():
         runs, choices = [], set()
         for sides in draws:
-            model = Recognizer(false_reject=0.05).fit(sides.images, sides.labels)
+            model = Recognizer(false_reject=0.05, deep=False).fit(sides.images, sides.labels)
             answers, probabilities = model.predict_with_proba(sides.queries)
             right = model.classes_[probabilities.argmax(axis=1)] == sides.answers
             confidence = probabilities.max(axis=1)
@@ -185,7 +167,7 @@ def auto(data: Path) -> None:
         print(*sorted(choices), sep="\n")
 
 
-TASKS = {t.__name__: t for t in (protocols, shots, controls, faces, occluded, deep, auto)}
+TASKS = {t.__name__: t for t in (protocols, shots, controls, faces, occluded, auto)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

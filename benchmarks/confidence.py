@@ -68,7 +68,7 @@ def clutter(data: Path) -> None:
         runs = []
         for seed in seeds(10 if shots else 1):
             part = sides.only(draw(sides.labels, shots, seed)) if shots else sides
-            model = Recognizer().fit(part.images, part.labels)
+            model = Recognizer(deep=False).fit(part.images, part.labels)
             targets, ground, nothing = map(model.assess, (sides.queries, windows, empty))
             runs.append(
                 {
@@ -94,7 +94,7 @@ def unknowns(data: Path) -> None:
             strangers = np.random.default_rng(seed).choice(np.unique(sides.labels), 3, False)
             chosen = draw(sides.labels, shots or 1, seed) | (shots is None)
             part = sides.only(chosen & ~np.isin(sides.labels, strangers))
-            found = Recognizer(false_reject=RATE).fit(*part[:2]).assess(sides.queries)
+            found = Recognizer(false_reject=RATE, deep=False).fit(*part[:2]).assess(sides.queries)
             known = ~np.isin(sides.answers, strangers)
             scores = found.familiarity, -found.residuals.min(axis=1)
             runs.append(
@@ -141,8 +141,8 @@ def rejections(data: Dataset, n_classes: int, shots: int, seed: int) -> list[flo
     images, labels = list(take(data.images, np.flatnonzero(chosen))), list(data.labels[chosen])
     # Every image again: half of them as they are, and half mirrored.
     copies = [image[:, :: 1 - 2 * (i % 2)] for i, image in enumerate(images)]
-    plain = Recognizer(false_reject=RATE).fit(images, labels)
-    copied = Recognizer(false_reject=RATE).fit(images + copies, labels + labels)
+    plain = Recognizer(false_reject=RATE, deep=False).fit(images, labels)
+    copied = Recognizer(false_reject=RATE, deep=False).fit(images + copies, labels + labels)
     pairs = (plain, known), (copied, known), (plain, strangers)
     return [model.assess(queries).rejected.mean() for model, queries in pairs]
 
@@ -157,7 +157,7 @@ def rare(data: Path) -> None:
         test = np.setdiff1d(order, train)
         balanced = LogisticRegression(class_weight="balanced", max_iter=5000)
         pairs = (
-            (Recognizer(), digits.images),
+            (Recognizer(deep=False), digits.images),
             (KNeighborsClassifier(1), digits.data),
             (balanced, digits.data),
         )
@@ -179,7 +179,9 @@ def adding(data: Path) -> None:
         known = np.isin(labels, np.unique(labels)[:n_classes])
         chosen = draw(labels, 510 // n_classes, FIRST_SEED) & known
         first = take(images, np.flatnonzero(chosen)), labels[chosen]
-        fit, model = best_time(lambda first=first: Recognizer(false_reject=RATE).fit(*first))
+        fit, model = best_time(
+            lambda first=first: Recognizer(false_reject=RATE, deep=False).fit(*first)
+        )
         seconds = []
         for position in np.random.default_rng(0).permutation(np.flatnonzero(known & ~chosen))[:60]:
             start = time.perf_counter()

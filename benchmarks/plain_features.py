@@ -199,13 +199,6 @@ def vgg(pool: int) -> Step:
 
 
 @cache
-def dinov2() -> Step:
-    import timm
-
-    model = timm.create_model("vit_small_patch14_dinov2", True, num_classes=0, img_size=224)
-    return partial(network, model.eval(), 224, 8)
-
-
 def shapes(images: np.ndarray) -> np.ndarray:
     """Eight measures each of the target and of its shadow."""
     from scipy import ndimage

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -121,34 +121,6 @@ def sharpness(residuals: np.ndarray, classes: np.ndarray) -> float:
 def softmax(scores: np.ndarray) -> np.ndarray:
     powers = np.exp(scores - scores.max(axis=1, keepdims=True))
     return powers / powers.sum(axis=1, keepdims=True)
-
-
-def searched(images: np.ndarray, labels: np.ndarray) -> Model:
-    """The best of three kinds of features and then of two kinds of views, tried on 300 images."""
-    shrink = partial(plain.resample, side=64)
-    small = shrink(images)
-    fit = partial(fixed, [], partial(src, pos=True))
-    kinds = [lambda some: flatten(some[:, ::3, ::3]), edges, partial(edges, grid=1)]
-
-    def atoms(kind: Step, turns: int, count: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        views = np.stack([np.rot90(small[:count], k, (1, 2)) for k in range(turns)], axis=1)
-        return kind(mirrored(views.reshape(-1, *small.shape[1:]))), labels[:count].repeat(2 * turns)
-
-    @cache
-    def score(kind: Step, turns: int) -> float:
-        residuals, classes = cross_validate(fit, *atoms(kind, turns, 300), 2 * turns)
-        return np.mean(residuals.argmin(axis=1) == classes)
-
-    kind = max(kinds, key=lambda kind: score(kind, 1))
-    turns = max((1, 2), key=partial(score, kind))
-    return Model([shrink, kind], fit(*atoms(kind, turns)))
-
-
-def deep(images: np.ndarray, labels: np.ndarray) -> Model:
-    steps = [plain.dinov2(), unit]
-    rows = chain(steps, images)
-    reduce = plain.discriminant(rows, labels)
-    return Model([*steps, reduce], joint(reduce(rows), labels, penalty=0.1, pos=True))
 
 
 def mixed(images: np.ndarray, labels: np.ndarray, gabor: bool = True, deep: bool = True) -> Model:

@@ -121,7 +121,7 @@ CLASSIFIERS = {
 RECIPES = {
     "pixels": Case(Recognizer("pixels"), recipes.pixels, "faces"),
     "src-paper": Case(Recognizer("src-paper"), recipes.src_paper, "chips"),
-    "sar": Case(Recognizer("sar"), recipes.sar, "chips"),
+    "sar": Case(Recognizer("sar", options={"parts": False}), recipes.sar, "chips"),
     "faces": Case(Recognizer("faces"), recipes.faces, "faces"),
     "occluded": Case(Recognizer("occluded"), recipes.occluded, "faces", noisy, most=1000),
     "ajsr": Case(Recognizer("ajsr"), partial(recipes.mixed, deep=False), "faces"),
@@ -132,9 +132,6 @@ RECIPES = {
         most=1000,
     ),
     "m-jsr": Case(Recognizer("m-jsr", backbone="vgg16"), recipes.mixed, "faces", most=1000),
-    "deep": Case(Recognizer("deep"), recipes.deep, "scenes", most=100),
-    # Where auto keeps to the recipe that it starts from, the script is told it and tests nothing.
-    "auto-chips": Case(Recognizer(), recipes.sar, "chips"),
+    # The script is told the recipe that auto keeps to, and tests nothing.
     "auto-faces": Case(Recognizer(), recipes.faces, "faces"),
-    "auto-scenes": Case(Recognizer(), recipes.searched, "scenes"),
 }

@@ -46,7 +46,7 @@ def time_sar(sides: Sides) -> None:
 
 
 def time_auto(name: str, sides: Sides) -> None:
-    auto, model = best_time(lambda: Recognizer().fit(sides.images, sides.labels))
+    auto, model = best_time(lambda: Recognizer(deep=False).fit(sides.images, sides.labels))
     chosen = Recognizer(clone(model.pipeline_))
     alone = best_time(lambda: chosen.fit(sides.images, sides.labels))[0]
     predict = best_time(lambda: model.predict(sides.queries), 1)[0]

@@ -108,8 +108,10 @@ def test_images_in_any_units_keep_their_detail(gain, offset):
     assert np.corrcoef(framed.ravel(), images.ravel())[0, 1] > 0.998
 
 
-def test_queries_from_0_to_1_suit_a_frame_for_bytes_and_the_reverse():
+def test_queries_in_other_units_are_converted():
     images = pictures()
+    for gain in (16.0, 1 / 16):
+        assert_array_equal(Frame(64).suited_to(images).transform(images * gain), images)
     assert_array_equal(Frame(64).suited_to(images).transform(images / 255), images)
     assert_array_equal(Frame(64).suited_to(images / 255).transform(images), images)
 

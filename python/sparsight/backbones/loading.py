@@ -52,7 +52,8 @@ def _has_fast_bfloat16(device: torch.device) -> bool:
     """Other processors would emulate it, more slowly than they run float32."""
     if device.type != "cpu" or torch.backends.cpu.get_cpu_capability() != "AVX512":
         return False
-    return bool(getattr(torch.cpu, "get_capabilities", dict)().get("avx512_bf16"))
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)  # Older releases lack it.
+    return bool(capabilities().get("avx512_bf16"))
 
 
 @lru_cache(maxsize=4)
@@ -69,7 +70,7 @@ def _build(
     native = None
     if name.startswith("vgg") and depths:
         blocks, digest = vgg.load_blocks(name, None, source)
-        layers, size = Summaries(blocks, depths), size or usual_size(name)
+        layers = Summaries(blocks, depths)
     elif name.startswith("vgg"):
         block = block or vgg.DEFAULT_BLOCK
         layers, digest = vgg.load_blocks(name, block, source)

@@ -72,9 +72,12 @@ class Summaries(torch.nn.Module):
         if not hasattr(model, "forward_intermediates"):
             return {}
         depths = self._spaced(len(model.feature_info))
-        options = {"indices": [depth - 1 for depth in depths], "intermediates_only": True}
+        options: dict[str, Any] = {
+            "indices": [depth - 1 for depth in depths],
+            "intermediates_only": True,
+        }
         if isinstance(model, VisionTransformer) and model.cls_token is not None:
-            found = model.forward_intermediates(
+            found: Any = model.forward_intermediates(
                 pixels, return_prefix_tokens=True, norm=True, **options
             )
             pairs = [(maps, prefix[:, 0]) for maps, prefix in found]

@@ -138,7 +138,7 @@ class KernelCRC(ResidualClassifier):
             atoms, ridges = self.atoms_[gone], self.ridges_[gone, None]
             block = (np.eye(len(gone)) - atoms @ self.coder_[gone].T) / ridges
             duals = (self.ballots_[gone].toarray() - atoms @ self.voter_) / ridges
-            lost = code[np.ix_(queries, gone)]
+            lost = code[np.ix_(np.array(queries), gone)]
             weights = np.linalg.solve(block, lost.T).T
             votes[queries] -= weights @ duals
             doubts[queries] += np.sum(weights * lost, axis=1)

@@ -44,7 +44,7 @@ class PartsSRC(ResidualClassifier):
                 f"widths must be positive whole numbers that leave some of {samples.shape[1]:,} "
                 f"features for the last part, got {self.widths!r}"
             )
-        options = {"penalty": self.penalty, "positive": True, "balanced": True}
+        options: dict[str, Any] = {"penalty": self.penalty, "positive": True, "balanced": True}
         self.parts_ = [
             SRC(**options, n_threads=self.n_threads).fit(own, classes)
             for own in self._split(samples)

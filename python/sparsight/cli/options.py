@@ -171,7 +171,9 @@ def _recognizer_keywords(
     if float(common.get("dimensions", 0.5)).is_integer():
         common["dimensions"] = int(common["dimensions"])
     more = dict(map(_parse_option, options))
-    own = {name: common.pop(name) for name in ("deep", "pixel_size", "look") if name in common}
+    own: dict[str, Any] = {
+        name: common.pop(name) for name in ("deep", "pixel_size", "look") if name in common
+    }
     check_recipe(recipe, **common | more)
     return {"recipe": recipe, **own, **common, "options": more or None}
 

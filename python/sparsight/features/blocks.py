@@ -1,6 +1,6 @@
 """Many kinds of feature from one picture."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -73,7 +73,7 @@ class FeatureBlocks(ImageTransformer):
         def shrink(images: np.ndarray, side: int) -> np.ndarray:
             return Resample(side, dtype=np.float32, n_threads=threads).transform(images)
 
-        def gabor(images: np.ndarray, scales: int, grid: int, **options: float) -> np.ndarray:
+        def gabor(images: np.ndarray, scales: int, grid: int, **options: Any) -> np.ndarray:
             return np.asarray(
                 Gabor(scales, grid=grid, n_threads=threads, **options).transform(images)
             )

@@ -176,7 +176,7 @@ class DeepFeatures(ImageTransformer):
             raise ValueError("give block or depths, not both")
         for name in ("block", "depths", "batch_size"):
             count = getattr(self, name)
-            if count is not None and not (isinstance(count, numbers.Integral) and count >= 1):
+            if count is not None and not (isinstance(count, numbers.Integral) and int(count) >= 1):
                 raise ValueError(f"{name} must be None or a positive integer, got {count!r}")
         white = self.white
         if white is not None and not (isinstance(white, numbers.Real) and 0 < white < np.inf):

@@ -29,6 +29,9 @@ _OBJECT_SPAN = 4.6
 _MOST_ZOOM = 4
 # The power is halved while the median level would stay below this, as in linear radar images.
 _DARK_MEDIAN = 0.04
+# The ratios between images from 0 to 1 and those of 8, 12 and 16 bits, the likeliest first.
+_UNITS = [1, 255, 1 / 255, 16, 1 / 16, 4095, 1 / 4095, 65535, 1 / 65535]
+_LATITUDE = 6
 
 
 class Frame(ImageTransformer):
@@ -39,8 +42,11 @@ class Frame(ImageTransformer):
     size : (height, width) or int
     levels : (black, white), optional
         The pixel values that become 0 and 255. By default each image that is not 8-bit spans the
-        range itself. An image that is plainly in the other of the usual units, 0 to 1 and 0 to 255,
-        is converted.
+        range itself.
+    usual : float, optional
+        With black at 0, the mean level of a usual image, as a share of white. An image over six
+        times brighter or darker is taken to be in other units, such as 0 to 1 or 12 bits, and is
+        converted. 8-bit images stay as they are if white is 255.
     power : float
         Levels from 0 to 1 are raised to it. Below 1, it brings out what is dark.
     grey : bool
@@ -56,6 +62,7 @@ class Frame(ImageTransformer):
         size: tuple[int, int] | int = 128,
         *,
         levels: tuple[float, float] | None = None,
+        usual: float | None = None,
         power: float = 1.0,
         grey: bool = False,
         centre: bool = False,
@@ -63,6 +70,7 @@ class Frame(ImageTransformer):
     ):
         self.size = size
         self.levels = levels
+        self.usual = usual
         self.power = power
         self.grey = grey
         self.centre = centre
@@ -71,8 +79,12 @@ class Frame(ImageTransformer):
     def transform(self, X: ImagesLike) -> np.ndarray:
         """Return uint8 of shape (n, height, width), or (n, height, width, 3) for colour."""
         size = check_size(self.size)
-        if not isinstance(self.power, numbers.Real) or not 0 < float(self.power) < np.inf:
-            raise ValueError(f"power must be a positive number, got {self.power!r}")
+        for name, value in (
+            ("power", self.power),
+            ("usual", 1 if self.usual is None else self.usual),
+        ):
+            if not isinstance(value, numbers.Real) or not 0 < float(value) < np.inf:
+                raise ValueError(f"{name} must be a positive number, got {value!r}")
         images = check_images(X, n_threads=self.n_threads)
         channels = () if self.grey else images[0].shape[2:]
         out = empty((len(images), *size, *channels), np.uint8)
@@ -88,6 +100,9 @@ class Frame(ImageTransformer):
         """A copy whose options, but for the size, suit these checked images."""
         frame = type(self)(self.size, levels=_usual_levels(images), n_threads=self.n_threads)
         small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
+        if (level := np.median(small.reshape(len(small), -1).mean(axis=1))) > 0:
+            frame.usual = float(2 ** np.round(np.log2(level)))
+            small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
         frame.grey = small.ndim == 4 and bool(np.ptp(small, axis=3).max() < 0.02)
         frame.centre = bool(np.mean(_have_plain_ground(small)) >= 0.8)
         while not frame.centre and 0 < np.median(small) ** frame.power < _DARK_MEDIAN:
@@ -115,11 +130,12 @@ class Frame(ImageTransformer):
             spans = np.ptp(pictures, axis=pixels, keepdims=True)
             return pictures.min(axis=pixels, keepdims=True), np.where(spans > 0, spans, 1)
         black, white = _check_levels(self.levels)
-        if (black, white) == (0, 1) or ((black, white) == (0, 255) and not are_bytes):
-            peaks = pictures.max(axis=pixels, keepdims=True)
-            are_wide = (peaks > 1.001) if white == 255 else (peaks > 16) | are_bytes
-            return 0, np.where(are_wide, 255, 1).astype(pictures.dtype)
-        return black, white - black
+        if self.usual is None or black != 0 or (are_bytes and white == 255):
+            return black, white - black
+        ratios = pictures.mean(axis=pixels, keepdims=True, dtype=np.float64) / (white * self.usual)
+        fits = [(ratios < unit * _LATITUDE) & (ratios > unit / _LATITUDE) for unit in _UNITS]
+        units = np.select(fits, _UNITS, np.where(ratios > 0, ratios, 1))
+        return 0, (white * units).astype(pictures.dtype)
 
 
 def _check_levels(levels: Any) -> tuple[float, float]:
@@ -170,7 +186,7 @@ def _centred(pictures: np.ndarray, n_threads: int) -> np.ndarray:
     mass = np.clip(mass / peaks - _GROUND_TOLERANCE, 0, 0.5)
     sides = np.array(pictures.shape[1:3])
     moments = [_moments(mass.sum(axis=axis)) for axis in (2, 1)]
-    centres, spreads = np.moveaxis(moments, 0, 2)
+    centres, spreads = np.stack(moments, axis=2)
     spreads = spreads / sides
     overall = np.sqrt(np.mean(spreads**2, axis=1, keepdims=True))
     steps = np.maximum(_OBJECT_SPAN * np.sqrt(spreads * overall), 1 / _MOST_ZOOM)

@@ -110,7 +110,7 @@ class PatchCodes(TransformerMixin, BaseEstimator):
         self, maps: np.ndarray, side: int, coder: tuple[Any, ...], weights: np.ndarray, grid: int
     ) -> np.ndarray:
         """`coder` holds the fields of the core's PatchCoder."""
-        edges = cell_edges(*weights.shape, None, grid)
+        edges = cell_edges(len(weights), len(weights), None, grid)
         shares = (weights / weights.sum()).astype(np.float32)
         return core.pooled_patch_codes(
             maps, side, *coder, shares, *edges, thread_count(self.n_threads)

@@ -21,7 +21,7 @@ _NEIGHBOURS = 3
 _CLASS_WEIGHT, _NEIGHBOUR_WEIGHT = 3.0, 0.3
 # A larger pool gives a better estimate of the scatter, but no more reason to suppress it.
 _FULL_POOL = 200
-# Guesses count in full from the second of these held-out accuracies, and not at all up to the first.
+# Guesses count not at all up to the first of these held-out accuracies, and fully from the second.
 _TRUSTED_ACCURACIES = (0.45, 0.65)
 _UNTESTED_TRUST = 0.5
 

@@ -141,7 +141,7 @@ def decode(document: Document) -> Parts:
         background = Background(Lazy.of(simulated), examples)
         n_calibrated, samples = int(images["n_calibrated"]), arrays.get("background.samples")
         projected = lazy_samples(fitted, background) if samples is None else Lazy.of(samples)
-        lazy = projected, Lazy.of(calibration)
+        lazy: tuple[Lazy[Any], Lazy[Any]] = projected, Lazy.of(calibration)
         model = Model(fitted, form, background, *lazy, n_calibrated, *words, (n_images, n_classes))
         own = clone(stages.pipeline) if recipe["name"] is None else str(recipe["name"])
         weights = found[0].step.weights if recipe["own_weights"] and found else None
