@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import sparse
 
-from sparsight.solvers import Dictionary, lasso, lasso_path, omp
+from sparsight.solvers import Dictionary, group_lasso, lasso, lasso_path, omp, simultaneous_omp
 
 ATOMS, SIGNALS = np.eye(3), np.ones((2, 3))
 
@@ -23,6 +22,28 @@ ATOMS, SIGNALS = np.eye(3), np.ones((2, 3))
         (lasso, {"penalty": 1, "method": "admm", "tol": 0}, "tolerance must lie between"),
         (lasso, {"penalty": 1, "n_threads": 0}, "n_threads must be"),
         (lasso, {"penalty": 1, "exclude": np.eye(3)}, r"exclude must have shape .* \(2, 3\)"),
+        (lasso, {"penalty": [1, 2, 3]}, "penalty is given for 3 signals but there are 2"),
+        (lasso, {"penalty": [1, -1]}, "penalty must be positive"),
+        (lasso, {"penalty": np.ones((2, 2))}, "penalty must be a number, or one for each signal"),
+        (lasso, {"penalty": 1, "ridge": -1}, "ridge must be finite and at least 0"),
+        (lasso, {"max_error": 1, "ridge": 1}, "ridge goes with a penalty"),
+        (lasso, {"penalty": 1, "ridge": 1, "method": "admm"}, "ADMM takes no ridge"),
+        (lasso, {"penalty": 1, "weights": [1, 1]}, r"weights must have shape \(n_atoms,\)"),
+        (lasso, {"penalty": 1, "weights": [1, np.nan, 1]}, "row 0 holds nan for atom 1"),
+        (lasso, {"penalty": 1, "weights": [[1] * 3, [1, 1, -1]]}, "row 1 holds -1 for atom 2"),
+        (lasso, {"penalty": 1, "weights": [1, np.inf, 1]}, "use exclude"),
+        (lasso, {"penalty": 1, "mask": np.eye(3)}, r"mask must have shape .* \(2, 3\)"),
+        (lasso, {"penalty": 1, "mask": [1, 0.5, 0]}, "mask must hold True or 1"),
+        (lasso, {"penalty": 1, "initial": np.eye(3)}, "initial must have shape"),
+        (lasso, {"penalty": 1, "initial": SIGNALS * np.nan}, "initial codes hold NaN"),
+        (group_lasso, {"groups": [0, 1], "penalty": 1}, "3 atoms but groups has 2 labels"),
+        (group_lasso, {"groups": [0, 0.5, 1], "penalty": 1}, "groups must hold integers"),
+        (group_lasso, {"groups": [0, 0, 1], "penalty": 0}, "penalty must be positive"),
+        (simultaneous_omp, {"sets": [0], "n_nonzero": 1}, "2 signals but sets has 1 labels"),
+        (simultaneous_omp, {"sets": [0, 0], "n_nonzero": [1, 2]}, "no .* limits for each signal"),
+        (omp, {"n_nonzero": [1, 0]}, "n_nonzero must be at least 1"),
+        (omp, {"max_error": [1, 2, 3]}, "max_error is given for 3 signals"),
+        (lasso_path, {"penalties": [[1, 2], [1, 2, 3]]}, "one for each signal"),
         (lasso_path, {"penalties": 0.1}, "as a list"),
         (lasso_path, {"penalties": []}, "at least one"),
         (omp, {}, "give n_nonzero, max_error or both"),
@@ -52,11 +73,6 @@ def test_impossible_options(solve, options, message):
 def test_impossible_arrays(atoms, signals, message):
     with pytest.raises(ValueError, match=message):
         omp(atoms, signals, 1)
-
-
-def test_sparse_atoms_are_refused():
-    with pytest.raises(TypeError, match="toarray"):
-        lasso(sparse.eye_array(3), SIGNALS, 0.1)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 from reference.sparse_coding import l1_minimum, objective
 from sparsight.solvers import Dictionary, lasso, omp
@@ -123,6 +124,8 @@ def misaligned(array):
         lambda array: array.astype(">f8"),
         lambda array: np.repeat(array, 2, axis=1)[:, ::2],
         np.asfortranarray,
+        sparse.csr_array,
+        sparse.coo_matrix,
         np.ndarray.tolist,
         read_only,
         misaligned,

@@ -21,9 +21,16 @@ struct ClassScores {
   std::vector<double> concentration;
 };
 
-// `atom_classes` has an entry for each stored atom. An identity block is shared.
-ClassScores score_classes(const Dictionary& dictionary, const RealMatrix& signals,
-                          const CodesView& codes, std::span<const std::int32_t> atom_classes,
-                          Index n_classes, const Execution& execution = {});
+// `atom_classes` has an entry for each stored atom. An identity block is shared. Residuals leave
+// out the batch's missing features.
+ClassScores score_classes(const Dictionary& dictionary, const Batch& batch, const CodesView& codes,
+                          std::span<const std::int32_t> atom_classes, Index n_classes,
+                          const Execution& execution = {});
+
+inline ClassScores score_classes(const Dictionary& dictionary, const RealMatrix& signals,
+                                 const CodesView& codes, std::span<const std::int32_t> atom_classes,
+                                 Index n_classes, const Execution& execution = {}) {
+  return score_classes(dictionary, Batch{signals}, codes, atom_classes, n_classes, execution);
+}
 
 }  // namespace sparsight

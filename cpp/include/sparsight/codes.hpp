@@ -18,12 +18,15 @@ struct Batch {
   RealMatrix signals;
   // For each signal, the atoms that it may not use, in increasing order. Empty for none.
   AtomLists excluded = {};
+  // One row for all signals, or one for each: zero where a feature is missing. Missing features are
+  // left out of every fit and residual, and may hold anything. Empty for none.
+  MatrixView<const std::uint8_t> mask = {};
 };
 
 enum class Status : std::uint8_t {
   kConverged,
   kMaxIter,     // stopped by the limit on iterations
-  kInfeasible,  // the error bound cannot be met; the code is the closest fit allowed
+  kInfeasible,  // proved: the error bound cannot be met; the code is the closest fit allowed
   kStalled,     // rounding stopped progress before optimality was proved
 };
 

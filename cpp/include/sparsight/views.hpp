@@ -17,6 +17,8 @@ struct MatrixView {
   Index cols = 0;
 
   [[nodiscard]] T* row(Index i) const { return data + i * cols; }
+  // For a matrix that has either a row for each signal, or one row for all.
+  [[nodiscard]] T* row_for(Index signal) const { return row(rows == 1 ? 0 : signal); }
 };
 
 // A read-only matrix of either precision.

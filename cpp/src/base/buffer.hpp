@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <type_traits>
 
@@ -32,6 +33,13 @@ class Buffer {
       capacity_ = count;
     }
     return data();
+  }
+
+  // Makes room for more elements than there is now, and keeps the contents.
+  void grow(Index count) {
+    Buffer larger(count);
+    std::copy_n(data(), capacity_, larger.data());
+    *this = std::move(larger);
   }
 
   [[nodiscard]] T* data() { return data_.get(); }

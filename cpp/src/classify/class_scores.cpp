@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/checks.hpp"
-#include "solvers/batch.hpp"
+#include "solvers/batch/job.hpp"
 #include "sparsight/classify.hpp"
 
 namespace sparsight {
@@ -21,6 +21,7 @@ class Scorer {
   double score(const Job& job, Index signal, std::vector<Term>& terms,
                std::span<double> residuals) {
     std::ranges::stable_sort(terms, {}, &Term::label);
+    mask_ = job.mask(signal);
     job.read(signal, rest_);
     rest_.assign(rest_, job.norm(signal));
     auto next = subtract(job.atoms(), terms.begin(), terms.end(), kSharedAtom, rest_);
@@ -56,9 +57,11 @@ class Scorer {
       weights_.push_back(term->coef * atoms.norm(term->atom));
     }
     atoms.add(atoms_, weights_.data(), -1, from);
+    apply_mask(mask_, from.data(), from.size());
     return term;
   }
 
+  const std::uint8_t* mask_ = nullptr;
   Vector rest_;
   Vector own_;
   std::vector<AtomId> atoms_;
@@ -67,10 +70,9 @@ class Scorer {
 
 }  // namespace
 
-ClassScores score_classes(const Dictionary& dictionary, const RealMatrix& signals,
-                          const CodesView& codes, std::span<const std::int32_t> atom_classes,
-                          Index n_classes, const Execution& execution) {
-  const Batch batch{signals};
+ClassScores score_classes(const Dictionary& dictionary, const Batch& batch, const CodesView& codes,
+                          std::span<const std::int32_t> atom_classes, Index n_classes,
+                          const Execution& execution) {
   const Job job(dictionary, batch, execution);
   const Atoms& atoms = job.atoms();
   require(n_classes > 0, "there must be at least one class");

@@ -75,10 +75,12 @@ Atoms::Atoms(const RealMatrix& stored, double identity, const Execution& executi
   norms_.resize(total, identity);
   max_norm_ = std::ranges::max(norms_);
   if (max_norm_ == 0) max_norm_ = 1;
-  gains_.resize(total + kPadding);
+  relative_norms_.resize(total + kPadding);
+  inverse_norms_.resize(total);
   for (Index i = 0; i < total; ++i) {
-    gains_[i] = static_cast<float>(gain(i));
-    if (norms_[i] > 0) min_gain_ = std::min(min_gain_, gain(i));
+    inverse_norms_[i] = norms_[i] > 0 ? 1 / norms_[i] : 0;
+    relative_norms_[i] = static_cast<float>(relative_norm(i));
+    if (norms_[i] > 0) min_relative_norm_ = std::min(min_relative_norm_, relative_norm(i));
   }
 }
 
@@ -96,7 +98,7 @@ void Atoms::read(Index atom, E* row) const {
 
 template void Atoms::read(Index, float*) const;
 template void Atoms::read(Index, double*) const;
-template void Atoms::read(Index, Pair*) const;
+template void Atoms::read(Index, PackedInt16*) const;
 
 // out[i * stride + j] = atom i . vector j, for the first `count` of Width converted rows.
 template <int Width, class T>
@@ -153,13 +155,14 @@ void Atoms::add(AtomSpan atoms, const double* weights, double scale, Vector& vec
   std::visit(run, stored_);
 }
 
-void Atoms::overlaps(AtomSpan rows, AtomSpan columns, bool precise, double* out, Index stride,
-                     Buffer<double>& scratch) const {
+void Atoms::overlaps(AtomSpan rows, AtomSpan columns, bool precise, const std::uint8_t* mask,
+                     double* out, Index stride, Buffer<double>& scratch) const {
   constexpr int kWidth = 4;
   const auto run = [&]<class T>(T* vectors) {
     const Index depth = Panels<T>::depth(n_features_);
     if (columns.size() == 1) {
       read(columns[0], vectors);
+      apply_mask(mask, vectors, n_features_);
       project<1>(rows, vectors, 1, out, stride);
       return;
     }
@@ -167,6 +170,7 @@ void Atoms::overlaps(AtomSpan rows, AtomSpan columns, bool precise, double* out,
       const Index count = std::min<Index>(kWidth, std::ssize(columns) - first);
       for (Index j = 0; j < kWidth; ++j) {
         read(columns[first + std::min(j, count - 1)], vectors + j * depth);
+        apply_mask(mask, vectors + j * depth, n_features_);
       }
       for (const AtomId next : columns.subspan(first + count) | std::views::take(kWidth)) {
         prefetch(next);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,13 @@ using AtomSpan = std::span<const AtomId>;
 std::vector<double> checked_norms(const RealMatrix& matrix, const char* name,
                                   const Execution& execution);
 
+// Sets the values to zero where the mask is. A null mask keeps all.
+template <class T>
+void apply_mask(const std::uint8_t* __restrict mask, T* __restrict values, Index count) {
+  if (mask == nullptr) return;
+  for (Index i = 0; i < count; ++i) values[i] = mask[i] != 0 ? values[i] : T{0};
+}
+
 // The caller's atoms, followed by the implicit identity block, each seen at unit length. Solvers
 // work on these and on unit signals, so their tolerances hold in any units.
 class Atoms {
@@ -32,12 +40,14 @@ class Atoms {
   [[nodiscard]] bool is_identity(Index atom) const { return atom >= n_stored_; }
 
   [[nodiscard]] double norm(Index atom) const { return norms_[atom]; }
+  [[nodiscard]] const double* norms() const { return norms_.data(); }
+  [[nodiscard]] double inverse_norm(Index atom) const { return inverse_norms_[atom]; }
   [[nodiscard]] double max_norm() const { return max_norm_; }
-  // An atom's length relative to the longest. The l1 norm charges a unit atom 1 / gain.
-  [[nodiscard]] double gain(Index atom) const { return norms_[atom] / max_norm_; }
-  [[nodiscard]] double min_gain() const { return min_gain_; }
-  // All gains, followed by zeros.
-  [[nodiscard]] const float* gains() const { return gains_.data(); }
+  // An atom's length relative to the longest.
+  [[nodiscard]] double relative_norm(Index atom) const { return norms_[atom] / max_norm_; }
+  [[nodiscard]] double min_relative_norm() const { return min_relative_norm_; }
+  // All relative norms, followed by zeros.
+  [[nodiscard]] const float* relative_norms() const { return relative_norms_.data(); }
 
   // Writes one atom as a row for Panels<E>.
   template <class E>
@@ -46,30 +56,41 @@ class Atoms {
   // out[i] = atom i . vector
   void correlate(AtomSpan atoms, const Vector& vector, double* out) const;
 
+  // Calls visit(first, count, products) for consecutive pieces of all atoms. It may change them.
+  template <class Visit>
+  void correlate_all(const Vector& vector, Visit visit) const {
+    constexpr Index kPiece = 512;
+    AtomId piece[kPiece];
+    double products[kPiece];
+    for (Index first = 0; first < size(); first += kPiece) {
+      const Index count = std::min(kPiece, size() - first);
+      std::iota(piece, piece + count, static_cast<AtomId>(first));
+      correlate(AtomSpan(piece, count), vector, products);
+      visit(first, count, products);
+    }
+  }
+
   // vector += scale * the sum of weights[i] * atom i
   void add(AtomSpan atoms, const double* weights, double scale, Vector& vector) const;
 
   // out[i * stride + j] = rows[i] . columns[j]. Float atoms are multiplied in float unless
-  // `precise` is set.
-  void overlaps(AtomSpan rows, AtomSpan columns, bool precise, double* out, Index stride,
-                Buffer<double>& scratch) const;
+  // `precise` is set. A `mask` that is not null is zero at the features to leave out.
+  void overlaps(AtomSpan rows, AtomSpan columns, bool precise, const std::uint8_t* mask,
+                double* out, Index stride, Buffer<double>& scratch) const;
 
  private:
   void prefetch(Index atom) const;
   template <int Width, class T>
   void project(AtomSpan atoms, const T* vectors, Index count, double* out, Index stride) const;
 
-  [[nodiscard]] double inverse_norm(Index atom) const {
-    return norms_[atom] > 0 ? 1 / norms_[atom] : 0;
-  }
-
   RealMatrix stored_;
   Index n_stored_;
   Index n_features_;
   std::vector<double> norms_;
-  std::vector<float> gains_;
+  std::vector<double> inverse_norms_;  // zero for a zero atom
+  std::vector<float> relative_norms_;
   double max_norm_ = 0;
-  double min_gain_ = 1;
+  double min_relative_norm_ = 1;
 };
 
 }  // namespace sparsight

@@ -63,8 +63,8 @@ class Prepared {
 
   Atoms atoms_;
   DictionaryOptions options_;
-  std::tuple<Lazy<Buffer<Pair>>, Lazy<Buffer<float>>, Lazy<Buffer<double>>, Lazy<Gram<float>>,
-             Lazy<Gram<double>>, Lazy<Spectrum<float>>, Lazy<Spectrum<double>>>
+  std::tuple<Lazy<Buffer<PackedInt16>>, Lazy<Buffer<float>>, Lazy<Buffer<double>>,
+             Lazy<Gram<float>>, Lazy<Gram<double>>, Lazy<Spectrum<float>>, Lazy<Spectrum<double>>>
       cache_;
 };
 

@@ -63,6 +63,8 @@ const E* Sweep<E>::panels(Index first, Index count, Scratch& scratch) const {
   for (Index i = 0; i < count; i += Panels<E>::kWidth) {
     pack_panel(atoms_, first + i, scratch.rows, panels + i * depth_);
   }
+  const Index n_squared = squared_ ? round_up(count, Panels<E>::kWidth) * depth_ : 0;
+  for (Index at = 0; at < n_squared; ++at) panels[at] *= panels[at];
   return panels;
 }
 
@@ -110,9 +112,9 @@ void Sweep<E>::run(Index n_vectors, const Worker& worker) {
 
 template Buffer<float> pack_atoms(const Atoms&, const Execution&);
 template Buffer<double> pack_atoms(const Atoms&, const Execution&);
-template Buffer<Pair> pack_atoms(const Atoms&, const Execution&);
+template Buffer<PackedInt16> pack_atoms(const Atoms&, const Execution&);
 template class Sweep<float>;
 template class Sweep<double>;
-template class Sweep<Pair>;
+template class Sweep<PackedInt16>;
 
 }  // namespace sparsight

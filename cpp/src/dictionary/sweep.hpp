@@ -24,6 +24,9 @@ class Sweep {
   // With several threads, a sweep divides the atoms among them. That changes no result.
   Sweep(const Atoms& atoms, const E* packed, Index max_vectors, const Execution& execution);
 
+  // Makes the products those with the atoms' squared entries. The sweep must have no packed atoms.
+  void square_atoms() { squared_ = true; }
+
   // Where a converted vector goes.
   [[nodiscard]] E* vector(Index index) { return vectors_.data() + index * depth_; }
   // Makes scale * values, which has length at most 1, the vector of that index.
@@ -47,6 +50,7 @@ class Sweep {
 
   const Atoms& atoms_;
   const E* packed_;
+  bool squared_ = false;
   Execution execution_;
   Index depth_;
   Index stride_;

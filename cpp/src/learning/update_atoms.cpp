@@ -6,7 +6,7 @@
 #include "base/parallel.hpp"
 #include "linalg/rows.hpp"
 #include "linalg/tile.hpp"
-#include "solvers/batch.hpp"
+#include "solvers/batch/job.hpp"
 #include "sparsight/learning.hpp"
 
 namespace sparsight {

@@ -46,11 +46,7 @@ double InverseFactor::solve(const Vector& right_side, Vector& solution) const {
 void InverseFactor::append(const Vector& projection, double squared_distance) {
   if (size_ % kGroup == 0) {
     const Index end = offset(size_ + kGroup) + kLanes;  // remove() reads one element past a row
-    if (end > rows_.capacity()) {
-      Buffer<double> larger(std::max<Index>(2 * end, 1024));
-      std::copy_n(rows_.data(), offset(size_), larger.data());
-      rows_ = std::move(larger);
-    }
+    if (end > rows_.capacity()) rows_.grow(std::max<Index>(2 * end, 1024));
     std::fill(rows_.data() + offset(size_), rows_.data() + end, 0.0);
   }
   const double scale = 1 / std::sqrt(squared_distance);

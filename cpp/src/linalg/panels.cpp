@@ -103,12 +103,12 @@ double Panels<E>::error(Index n_features) {
 
 template struct Panels<float>;
 template struct Panels<double>;
-template struct Panels<Pair>;
+template struct Panels<PackedInt16>;
 template void Panels<float>::convert(const float*, Index, double, float*);
 template void Panels<float>::convert(const double*, Index, double, float*);
 template void Panels<double>::convert(const float*, Index, double, double*);
 template void Panels<double>::convert(const double*, Index, double, double*);
-template void Panels<Pair>::convert(const float*, Index, double, Pair*);
-template void Panels<Pair>::convert(const double*, Index, double, Pair*);
+template void Panels<PackedInt16>::convert(const float*, Index, double, PackedInt16*);
+template void Panels<PackedInt16>::convert(const double*, Index, double, PackedInt16*);
 
 }  // namespace sparsight

@@ -12,10 +12,10 @@
 
 namespace sparsight {
 
-// E is the element type: float, double or Pair.
+// E is the element type: float, double or PackedInt16.
 template <class E>
 struct Panels {
-  static constexpr bool kPairs = std::is_same_v<E, Pair>;
+  static constexpr bool kPairs = std::is_same_v<E, PackedInt16>;
   // A panel holds this many rows of the packed matrix, interleaved.
   static constexpr Index kWidth = kTileColumns * simd::kLanes<E>;
   using Result = std::conditional_t<kPairs, float, E>;
@@ -25,7 +25,8 @@ struct Panels {
     return round_up(kPairs ? divide_up(n_features, 2) : n_features, simd::kLanes<E>);
   }
 
-  // Writes scale * values, which for Pair must have length at most 1, as one row of elements.
+  // Writes scale * values, which for PackedInt16 must have length at most 1, as one row of
+  // elements.
   template <class From>
   static void convert(const From* values, Index n_features, double scale, E* row);
 

@@ -8,8 +8,6 @@
 #include "linalg/transpose.hpp"
 
 namespace sparsight {
-namespace detail {
-
 // Calls body(offset, load) across `length` columns; load(row) reads one vector of a row as T.
 template <class T, class Body>
 [[gnu::always_inline]] inline void across(Index length, Body body) {
@@ -21,6 +19,8 @@ template <class T, class Body>
     body(at, [at, length](const auto* row) { return simd::load_first<T>(row + at, length - at); });
   }
 }
+
+namespace detail {
 
 template <int Count, class T, class Row, class Weight>
 void add_group(const T* start, T* sum, Index length, Index first, Row row, Weight weight) {
@@ -44,7 +44,7 @@ template <class T>
 double squared_norm(const T* values, Index length) {
   simd::Vec<double> even{};
   simd::Vec<double> odd{};
-  detail::across<double>(length, [&](Index, auto load) {
+  across<double>(length, [&](Index, auto load) {
     even += load(values) * load(values);
     std::swap(even, odd);
   });
@@ -80,7 +80,7 @@ void dot_rows(const T* vectors, Index stride, Index length, Index count, Row row
     simd::Vec<T> sums[kSums];
 #pragma GCC unroll 16
     for (int i = 0; i < kSums; ++i) sums[i] = simd::Vec<T>{};
-    detail::across<T>(length, [&](Index at, auto load) {
+    across<T>(length, [&](Index at, auto load) {
 #pragma GCC unroll 8
       for (int i = 0; i < kRows; ++i) {
         const auto values = load(rows[i]);

@@ -14,10 +14,10 @@ RunningProduct<T>::RunningProduct(const double* values, Index rows, Index cols, 
     return row.data();
   };
   exact_ = {rows, cols, [&](Index i, T* to) { Panels<T>::convert(read(i), cols, 1, to); }};
-  unit_rows_ = {rows, cols, [&](Index i, Pair* to) {
+  unit_rows_ = {rows, cols, [&](Index i, PackedInt16* to) {
                   const double norm = std::sqrt(squared_norm(read(i), cols));
                   row_norms_[i] = static_cast<T>(norm);
-                  Panels<Pair>::convert(row.data(), cols, norm > 0 ? 1 / norm : 0, to);
+                  Panels<PackedInt16>::convert(row.data(), cols, norm > 0 ? 1 / norm : 0, to);
                 }};
 }
 
@@ -57,7 +57,7 @@ void RunningProduct<T>::run_on_changes(std::span<Lane* const> lanes, Scratch& sc
   const Index count = std::ssize(lanes);
   const Index cols = exact_.cols();
   T* change = scratch.in.reserve(cols);
-  Pair* changes = scratch.changes.reserve(count * unit_rows_.in_stride());
+  PackedInt16* changes = scratch.changes.reserve(count * unit_rows_.in_stride());
   float* products = scratch.products.reserve(count * unit_rows_.out_stride());
   scratch.norms.resize(count);
   for (Index i = 0; i < count; ++i) {
@@ -65,8 +65,8 @@ void RunningProduct<T>::run_on_changes(std::span<Lane* const> lanes, Scratch& sc
     T* last = lanes[i]->last_in.data();
     for (Index j = 0; j < cols; ++j) change[j] = in[j] - std::exchange(last[j], in[j]);
     const double norm = scratch.norms[i] = std::sqrt(squared_norm(change, cols));
-    Panels<Pair>::convert(change, cols, norm > 1e-30 ? 1 / norm : 0,
-                          changes + i * unit_rows_.in_stride());
+    Panels<PackedInt16>::convert(change, cols, norm > 1e-30 ? 1 / norm : 0,
+                                 changes + i * unit_rows_.in_stride());
   }
   unit_rows_.multiply(changes, count, products);
   for (Index i = 0; i < count; ++i) {

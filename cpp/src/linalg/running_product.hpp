@@ -23,7 +23,7 @@ class RunningProduct {
   struct Scratch {
     Buffer<T> in;
     Buffer<T> out;
-    Buffer<Pair> changes;
+    Buffer<PackedInt16> changes;
     Buffer<float> products;
     std::vector<double> norms;
   };
@@ -42,7 +42,7 @@ class RunningProduct {
   void run_on_changes(std::span<Lane* const> lanes, Scratch& scratch) const;
 
   PackedMatrix<T> exact_;
-  PackedMatrix<Pair> unit_rows_;
+  PackedMatrix<PackedInt16> unit_rows_;
   std::vector<T> row_norms_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "linalg/pairs.hpp"
+#include "linalg/packed_int16.hpp"
 #include "linalg/simd.hpp"
 
 namespace sparsight {
@@ -11,8 +11,8 @@ namespace sparsight {
 inline constexpr int kTileRows = 6;
 inline constexpr int kTileColumns = simd::kRegisters / 8;
 
-// A block of a matrix product that stays in registers. T is float, double or Pair, and Fused is as
-// for simd::add_pairs.
+// A block of a matrix product that stays in registers. T is float, double or PackedInt16, and Fused
+// is as for simd::add_pairs.
 template <class T, int Rows, int Columns, bool Fused = false>
 struct Tile {
   simd::Vec<T> sums[Rows][Columns] = {};
@@ -28,7 +28,7 @@ struct Tile {
 #pragma GCC unroll 8
         for (int c = 0; c < Columns; ++c) {
           const auto vector = simd::load(vectors + c * simd::kLanes<T>);
-          if constexpr (std::is_same_v<T, Pair>) {
+          if constexpr (std::is_same_v<T, PackedInt16>) {
             simd::add_pairs<Fused>(sums[r][c], scalar, vector);
           } else {
             sums[r][c] += scalar * vector;

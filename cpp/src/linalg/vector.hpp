@@ -61,6 +61,11 @@ class Vector {
     }
   }
 
+  // Entry by entry.
+  void multiply(const Vector& other) {
+    for (Index i = 0; i < size_; i += kLanes) simd::store(data() + i, lanes(i) * other.lanes(i));
+  }
+
   [[nodiscard]] double dot(const Vector& other) const {
     simd::Vec<double> even{};
     simd::Vec<double> odd{};
@@ -73,6 +78,22 @@ class Vector {
 
   [[nodiscard]] double squared_norm() const { return dot(*this); }
   [[nodiscard]] double norm() const { return std::sqrt(squared_norm()); }
+
+  // Scales to unit length, unless it is zero, and returns the norm that it had.
+  double normalise() {
+    const double length = norm();
+    if (length > 0) assign(*this, 1 / length);
+    return length;
+  }
+
+  [[nodiscard]] double distance(const Vector& other) const {
+    simd::Vec<double> total{};
+    for (Index i = 0; i < size_; i += kLanes) {
+      const auto difference = lanes(i) - other.lanes(i);
+      total += difference * difference;
+    }
+    return std::sqrt(simd::sum<double>(total));
+  }
 
   [[nodiscard]] double l1_norm() const {
     simd::Vec<double> total{};

@@ -42,11 +42,11 @@ def _cpu_quota() -> int:
 
 
 def thread_count(n_threads: int | None = None) -> int:
-    """Check an ``n_threads`` argument; ``None`` becomes OpenMP's limit within the CPU quota."""
-    if n_threads is None:
+    """Check an ``n_threads`` argument; ``None`` and -1 mean OpenMP's limit in the CPU quota."""
+    if n_threads is None or (isinstance(n_threads, (int, numbers.Integral)) and n_threads == -1):
         return min(core.default_thread_count(), _cpu_quota(), thread_cap.get())
     if not isinstance(n_threads, (int, numbers.Integral)) or not 1 <= n_threads <= _MOST_THREADS:
         raise ValueError(
-            f"n_threads must be None or an integer from 1 to {_MOST_THREADS}, got {n_threads!r}"
+            f"n_threads must be None, -1 or an integer from 1 to {_MOST_THREADS}, got {n_threads!r}"
         )
     return min(int(n_threads), thread_cap.get())

@@ -197,17 +197,16 @@ class SparseClassifier(ResidualClassifier):
     def _score_classes(
         self, queries: Rows, coef: csr_array, atom_classes: NDArray[np.int32]
     ) -> tuple[Rows, Rows]:
-        residuals, concentration = core.score_classes(
+        scores = core.score_classes(
             self.dictionary_._core,
-            queries,
-            pattern_of(coef),
-            coef.data,
+            (queries, None, None),
+            (pattern_of(coef), coef.data),
             atom_classes,
             len(self.classes_),
             thread_count(self.n_threads),
         )
-        residuals = residuals.reshape(len(queries), len(self.classes_))
-        return residuals.astype(coef.dtype), concentration.astype(coef.dtype)
+        residuals = scores.residuals.reshape(len(queries), len(self.classes_))
+        return residuals.astype(coef.dtype), scores.concentration.astype(coef.dtype)
 
 
 def _checked_units(rows: NDArray[Any]) -> Rows:

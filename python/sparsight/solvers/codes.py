@@ -1,5 +1,6 @@
 """The solvers' result."""
 
+import copy
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,14 +10,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-# In the order of the core's Status.
-_STATUSES = {
-    "converged": "",
-    "max_iter": "reached max_iter; raise it",
-    "infeasible": "cannot meet max_error with these atoms; their codes are the closest fit",
-    "stalled": "are too ill-conditioned to prove optimal; raise the penalty or error bound",
+from sparsight._native import core
+
+_REASONS = {
+    core.Status.MAX_ITER: "reached max_iter; raise it",
+    core.Status.INFEASIBLE: "cannot meet max_error with these atoms, and have the closest fit",
+    core.Status.STALLED: "are too ill-conditioned to prove optimal; raise penalty or max_error",
 }
-_STATUS_NAMES = np.array(list(_STATUSES))
+_STATUS_NAMES = np.array([status.name.lower() for status in sorted(core.Status)])
 
 
 @dataclass(eq=False, slots=True)
@@ -33,7 +34,7 @@ class Codes:
         An upper bound on the objective's excess over its minimum. For OMP the objective is half
         the squared residual, and the minimum is taken on the chosen atoms.
     n_iter : ndarray
-        Changes of the support, or ADMM's iterations.
+        Changes of the support, ADMM's iterations or Newton steps.
     status : ndarray of str
         ``"converged"``, ``"max_iter"``, ``"infeasible"`` or ``"stalled"``.
     """
@@ -50,24 +51,23 @@ class Codes:
 
 
 @lru_cache(maxsize=4)
-def _empty_matrix(n_signals: int, n_atoms: int) -> sparse.csr_array:
-    return sparse.csr_array((n_signals, n_atoms))
+def _empty_matrix(shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array(shape)
 
 
-def from_core(result: tuple[Any, ...], n_atoms: int, dtype: DTypeLike) -> Codes:
-    """Wrap the core's arrays, and warn the solver's caller of signals that did not converge."""
-    values, atoms, offsets, residual_norm, gap, n_iter, status = result
+def from_core(result: Any, shape: tuple[int, int], dtype: DTypeLike) -> Codes:
+    """Wrap the core's Codes, and warn the solver's caller of signals that did not converge."""
+    values, atoms, offsets, status = result.coef, result.atoms, result.offsets, result.status
     if len(values) < 2**31:
         offsets = offsets.astype(np.int32)
     else:
         atoms = atoms.astype(np.int64)
     # The constructor's checks would take a quarter of a one-signal call.
-    coef = object.__new__(sparse.csr_array)
-    vars(coef).update(vars(_empty_matrix(len(status), n_atoms)))
+    coef = copy.copy(_empty_matrix(shape))
     coef.data, coef.indices, coef.indptr = values.astype(dtype, copy=False), atoms, offsets
     if np.count_nonzero(status):
         _warn(status)
-    return Codes(coef, residual_norm, gap, n_iter, _STATUS_NAMES.take(status))
+    return Codes(coef, result.residual_norm, result.gap, result.n_iter, _STATUS_NAMES.take(status))
 
 
 def _warn(status: NDArray[np.uint8]) -> None:
@@ -76,6 +76,6 @@ def _warn(status: NDArray[np.uint8]) -> None:
     reasons = []
     for number in np.unique(status[status > 0]):
         rows = np.flatnonzero(status == number)
-        reason = _STATUSES[_STATUS_NAMES[number]]
+        reason = _REASONS[number]
         reasons.append(f"{len(rows)} of {len(status)} signals (first: row {rows[0]}) {reason}")
     warnings.warn(". ".join(reasons), ConvergenceWarning, stacklevel=4)

@@ -1,0 +1,102 @@
+#pragma once
+
+#include "solvers/l1/active_set.hpp"
+#include "solvers/l1/homotopy.hpp"
+#include "solvers/penalty/l1_objective.hpp"
+#include "solvers/scan/shortlist.hpp"
+
+namespace sparsight {
+
+// One thread's scratch, which the signals of a block use in turn.
+struct L1Workspace {
+  L1Workspace(const L1Problem& problem, const Gram<float>* gram) : set(problem, gram) {}
+
+  WorkingSet set;
+  ActiveSet active_set{set};
+  Homotopy homotopy{set};
+  Vector excess;
+  Vector scanned;
+  std::vector<WorkingSet::Term> terms;
+};
+
+// Where the correlations of all atoms come from before a round.
+enum class ScanSource {
+  kGram,      // the caller's GramScan
+  kResidual,  // the caller's ResidualScan
+  kExact,     // the round itself, in double, once the caller's scan has proved too coarse
+};
+
+// Solves one signal exactly, in rounds. Before each round the caller fills the shortlist with
+// approximate correlations. The round lowers the penalty a stage and solves the problem on the
+// active and the shortlisted atoms. A code is final once correlations measured in double meet the
+// optimality conditions there, and the shortlist's ceiling proves them for every other atom.
+class L1Rounds {
+ public:
+  L1Rounds(const L1Problem& problem, ScanSource source);
+
+  // `codes` receives one code for each level.
+  void start(Index signal, std::span<Code> codes, L1Workspace& workspace, const Worker& worker);
+  [[nodiscard]] bool done() const { return level_ == std::ssize(codes_); }
+
+  [[nodiscard]] Support& support() { return iterate_.support; }
+  [[nodiscard]] Shortlist& shortlist() { return shortlist_; }
+  [[nodiscard]] Index wanted() const;
+  // Whether the next round can use correlations with this error. If not, it scans by itself.
+  [[nodiscard]] bool can_use_scan(double error);
+
+  void run_round(L1Workspace& workspace, const Worker& worker);
+
+ private:
+  enum class Phase {
+    kDescending,  // the penalty has further to fall
+    kAtLevel,     // it is the level's own, or the one at which the residual meets the bound
+    kAtFloor,     // it may fall no further, and the bound is still not met
+  };
+
+  void begin_level();
+  void start_from(AtomSpan atoms, const double* coef, L1Workspace& workspace, const Worker& worker);
+  // Makes workspace.terms the support, and solves the problem on those atoms alone.
+  void settle_on_terms(L1Workspace& workspace, const Worker& worker);
+  [[nodiscard]] double next_stage();
+  [[nodiscard]] double lowest_penalty() const;
+  [[nodiscard]] double error_margin() const;
+  [[nodiscard]] double aimed_error() const;
+  [[nodiscard]] bool is_on_target() const;
+
+  void advance(L1Workspace& workspace, double stage, double slack);
+  // Returns whether the iterate is proved optimal, and if so sets the dual ray.
+  bool refine(L1Workspace& workspace, double stage, bool closing);
+  // Sets workspace.excess, and returns the largest relative to the penalty.
+  double measure_excess(L1Workspace& workspace);
+  // After a round that did not finish the level: goes on, goes on with more care, or gives up.
+  void review_progress(L1Workspace& workspace, const Worker& worker);
+
+  [[nodiscard]] L1Objective::Cost cost() const;
+  // Needs workspace.excess.
+  void set_ray(const L1Workspace& workspace, double peak);
+  void give_up(L1Workspace& workspace, Status status, const Worker& worker);
+  void record(L1Workspace& workspace, Status status);
+
+  const L1Problem& problem_;
+  ScanSource callers_scan_;
+  Index max_steps_;  // for a level
+  Index usual_length_;
+  Index gram_length_;
+  L1Objective objective_;
+  Iterate iterate_;
+  Shortlist shortlist_;
+
+  std::span<Code> codes_;
+  Index level_ = 0;
+  double target_ = 0;  // the level for the unit signal
+  Index steps_before_level_ = 0;
+  Phase phase_ = Phase::kDescending;
+  ScanSource scan_ = ScanSource::kExact;
+  double stage_ratio_ = 0;
+  double residual_norm_ = 1;
+  Index idle_rounds_ = 0;   // in a row, which changed neither the support nor the penalty
+  Index final_rounds_ = 0;  // after the descent
+  DualRay ray_;
+};
+
+}  // namespace sparsight
