@@ -12,6 +12,13 @@ enum class OverlapPrecision {
   kCorrected,    // the support holds such an atom, so every projection is corrected
 };
 
+// An active atom.
+struct Term {
+  AtomId atom;
+  double coef;
+  double weighted_sign;
+};
+
 // The solution, among the atoms seen so far, of min 1/2 |y - Dx|^2 + penalty * sum w_j |x_j| with
 // unit atoms. An active atom's correlation is therefore penalty * w_j sign(x_j).
 struct Iterate {
@@ -21,6 +28,9 @@ struct Iterate {
   Iterate(const Job& job, double ridge) : support(job, ridge) {}
 
   [[nodiscard]] bool in_double() const { return precision >= OverlapPrecision::kDouble; }
+  // Each update of the factor is computed with the factor itself, so its errors compound. After
+  // this many steps it is computed afresh, which costs about as much as those steps did.
+  [[nodiscard]] Index refactoring_step() const { return steps_at_factoring + 32 + support.size(); }
   // Notes that rounding in the overlaps decided a step.
   void distrust_float() {
     if (!in_double()) precision = OverlapPrecision::kFloatFailed;
@@ -28,10 +38,17 @@ struct Iterate {
   // Whether no active atom has a weight: every other is at least 1.
   [[nodiscard]] bool costs_nothing() const { return weighted_signs.l1_norm() < 0.5; }
 
+  void list_terms(std::vector<Term>& terms) const {
+    terms.resize(support.size());
+    for (Index i = 0; i < support.size(); ++i)
+      terms[i] = {support.atoms()[i], support.coef()[i], weighted_signs[i]};
+  }
+
   Support support;
   Vector weighted_signs;  // w_j sign(x_j) for each active atom
   double penalty = 0;
   Index steps = 0;
+  Index steps_at_factoring = 0;
   OverlapPrecision precision = OverlapPrecision::kFloat;
 };
 

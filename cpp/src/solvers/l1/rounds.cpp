@@ -3,6 +3,7 @@
 namespace sparsight {
 namespace {
 
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // The rounding of a correlation computed in double, relative to the residual's norm.
 constexpr double kNoise = 1e-15;
 // That of a correlation from the Gram matrix in float, as it usually is.
@@ -20,6 +21,7 @@ constexpr Index kIdleBeforeExactScans = 2;
 constexpr Index kIdleBeforeStall = 5;
 constexpr Index kFinalBeforeWatching = 6;
 constexpr Index kFinalBeforeDouble = 100;
+constexpr Index kMostRecoveries = 2;
 
 Index default_max_steps(const L1Problem& problem) {
   const Atoms& atoms = problem.job.atoms();
@@ -47,7 +49,7 @@ void L1Rounds::start(Index signal, std::span<Code> codes, L1Workspace& workspace
   iterate_.support.start(signal);
   iterate_.weighted_signs.resize(0);
   iterate_.penalty = 1;
-  iterate_.steps = 0;
+  iterate_.steps = iterate_.steps_at_factoring = 0;
   iterate_.precision = OverlapPrecision::kFloat;
   scan_ = callers_scan_;
   stage_ratio_ = kStageRatio;
@@ -64,7 +66,8 @@ void L1Rounds::begin_level() {
   if (!done()) target_ = objective_.level(level_);
   steps_before_level_ = iterate_.steps;
   phase_ = Phase::kDescending;
-  idle_rounds_ = final_rounds_ = 0;
+  idle_rounds_ = final_rounds_ = recoveries_ = 0;
+  best_.reset();
 }
 
 void L1Rounds::start_from(AtomSpan atoms, const double* coef, L1Workspace& workspace,
@@ -96,10 +99,10 @@ void L1Rounds::start_from(AtomSpan atoms, const double* coef, L1Workspace& works
     const double fitting = std::abs(workspace.excess.dot(signs)) / signs.squared_norm();
     iterate_.penalty = std::max(std::min(fitting, 1.0), lowest_penalty());
   }
-  settle_on_terms(workspace, worker);
+  settle(workspace, worker);
 }
 
-void L1Rounds::settle_on_terms(L1Workspace& workspace, const Worker& worker) {
+void L1Rounds::settle(L1Workspace& workspace, const Worker& worker) {
   shortlist_.clear();
   workspace.set.load(iterate_, objective_.weights(), shortlist_, false, 0, worker);
   measure_excess(workspace);
@@ -175,7 +178,8 @@ void L1Rounds::run_round(L1Workspace& workspace, const Worker& worker) {
 
   const Index steps = iterate_.steps;
   // Ties could make a round cycle; a new scan starts it afresh.
-  const Index round_limit = steps + 8 * wanted() + support().size();
+  Index round_limit = steps + 8 * wanted() + support().size();
+  if (iterate_.in_double()) round_limit = std::min(round_limit, iterate_.refactoring_step());
   // Under an error bound the penalty moves both ways, and only a working set that keeps the whole
   // support in sight is sure to lower the objective.
   const bool watch_active = !problem_.penalised() && final_rounds_ >= kFinalBeforeWatching;
@@ -198,24 +202,64 @@ void L1Rounds::run_round(L1Workspace& workspace, const Worker& worker) {
 void L1Rounds::review_progress(L1Workspace& workspace, const Worker& worker) {
   if (idle_rounds_ >= kIdleBeforeExactScans) scan_ = ScanSource::kExact;
   const bool stuck = idle_rounds_ >= kIdleBeforeStall;
+  if (scan_ == ScanSource::kExact || iterate_.precision != OverlapPrecision::kFloat) keep_if_best();
   // No solution is further from the signal than zero is.
   const bool astray = !(residual_norm_ < 2);
   if (iterate_.steps >= steps_before_level_ + max_steps_) {
     give_up(workspace, Status::kMaxIter, worker);
-  } else if (!iterate_.in_double() && (iterate_.precision == OverlapPrecision::kFloatFailed ||
-                                       stuck || final_rounds_ > kFinalBeforeDouble)) {
-    iterate_.precision = OverlapPrecision::kDouble;
-    workspace.terms.clear();
-    for (Index i = 0; i < support().size(); ++i) {
-      workspace.terms.push_back(
-          {support().atoms()[i], support().coef()[i], iterate_.weighted_signs[i]});
+  } else if (!iterate_.in_double()) {
+    const bool failed = iterate_.precision == OverlapPrecision::kFloatFailed;
+    if (failed || stuck || astray || final_rounds_ > kFinalBeforeDouble) {
+      refactorise(OverlapPrecision::kDouble, workspace, worker);
     }
-    workspace.set.rebuild(iterate_, workspace.terms, worker);
-    idle_rounds_ = 0;
-  } else if (stuck || astray) {
-    if (astray) workspace.set.rebuild(iterate_, {}, worker);
+  } else if ((stuck || astray) && recoveries_++ == kMostRecoveries) {
     give_up(workspace, Status::kStalled, worker);
+  } else if (stuck || astray) {
+    return_to_best(workspace, worker);
+    refactorise(OverlapPrecision::kCorrected, workspace, worker);
+  } else if (iterate_.steps >= iterate_.refactoring_step()) {
+    refactorise(iterate_.precision, workspace, worker);
   }
+}
+
+void L1Rounds::refactorise(OverlapPrecision precision, L1Workspace& workspace,
+                           const Worker& worker) {
+  iterate_.precision = precision;
+  iterate_.list_terms(workspace.terms);
+  workspace.set.rebuild(iterate_, workspace.terms, worker);
+  settle(workspace, worker);
+  idle_rounds_ = 0;
+}
+
+L1Rounds::Merit L1Rounds::merit() {
+  residual_norm_ = support().residual().norm();
+  if (!std::isfinite(residual_norm_)) return {kInfinity, kInfinity};
+  const double bound = std::max(target_, problem_.precision().exact);
+  return {problem_.penalised() ? 0 : std::max(0.0, residual_norm_ - bound),
+          objective_.value(target_, residual_norm_, cost())};
+}
+
+void L1Rounds::keep_if_best() {
+  // To begin with, the empty code is the best.
+  if (!best_) {
+    const Merit empty = problem_.penalised() ? Merit{0, 0.5} : Merit{1, 0};
+    best_ = Best{empty, {}, 1, Phase::kDescending};
+  }
+  const Merit present = merit();
+  if (present > best_->merit) return;
+  best_->merit = present;
+  iterate_.list_terms(best_->terms);
+  best_->penalty = iterate_.penalty;
+  best_->phase = phase_;
+}
+
+void L1Rounds::return_to_best(L1Workspace& workspace, const Worker& worker) {
+  keep_if_best();
+  if (!best_ || merit() <= best_->merit) return;
+  iterate_.precision = OverlapPrecision::kCorrected;
+  workspace.set.rebuild(iterate_, best_->terms, worker);
+  iterate_.penalty = best_->penalty;
+  phase_ = best_->phase;
 }
 
 void L1Rounds::advance(L1Workspace& workspace, double stage, double slack) {
@@ -266,7 +310,7 @@ bool L1Rounds::refine(L1Workspace& workspace, double stage, bool closing) {
     return shortlist_.ceiling() + drift <= highest_score();
   };
 
-  double previous = std::numeric_limits<double>::infinity();
+  double previous = kInfinity;
   for (int pass = 0; pass < kMostRefinements; ++pass) {
     const double excess = measure_excess(workspace);
     // After a small correction, the correlations that the overlaps give are good enough.
@@ -294,8 +338,7 @@ bool L1Rounds::refine(L1Workspace& workspace, double stage, bool closing) {
         (stepped && !others_pass())) {
       return false;
     }
-    previous = stepped || (pass == 0 && !closing) ? std::numeric_limits<double>::infinity()
-                                                  : std::max(excess, 4 * tolerance);
+    previous = stepped || (pass == 0 && !closing) ? kInfinity : std::max(excess, 4 * tolerance);
   }
   return false;
 }
@@ -324,6 +367,7 @@ void L1Rounds::set_ray(const L1Workspace& workspace, double peak) {
 }
 
 void L1Rounds::give_up(L1Workspace& workspace, Status status, const Worker& worker) {
+  return_to_best(workspace, worker);
   const double active_peak = iterate_.penalty * (1 + measure_excess(workspace));
   shortlist_.scan_exactly(support(), 1, kNoise * residual_norm_, worker);
   set_ray(workspace, std::max(shortlist_.best(), active_peak));
@@ -331,7 +375,7 @@ void L1Rounds::give_up(L1Workspace& workspace, Status status, const Worker& work
   workspace.set.load(iterate_, objective_.weights(), shortlist_, false, 0, worker);
   // No scale makes the ray feasible while a free atom could still help.
   if (workspace.active_set.worst_violator(iterate_.penalty, kNoise * residual_norm_) >= 0) {
-    ray_.peak = std::numeric_limits<double>::infinity();
+    ray_.peak = kInfinity;
   }
   record(workspace, status);
 }

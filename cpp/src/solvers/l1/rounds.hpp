@@ -16,7 +16,7 @@ struct L1Workspace {
   Homotopy homotopy{set};
   Vector excess;
   Vector scanned;
-  std::vector<WorkingSet::Term> terms;
+  std::vector<Term> terms;
 };
 
 // Where the correlations of all atoms come from before a round.
@@ -53,10 +53,20 @@ class L1Rounds {
     kAtFloor,     // it may fall no further, and the bound is still not met
   };
 
+  // Smaller is better: how far the residual is beyond the bound, then the objective.
+  using Merit = std::pair<double, double>;
+  // The level's best iterate. One is kept only once rounding has begun to matter.
+  struct Best {
+    Merit merit;
+    std::vector<Term> terms;
+    double penalty;
+    Phase phase;
+  };
+
   void begin_level();
   void start_from(AtomSpan atoms, const double* coef, L1Workspace& workspace, const Worker& worker);
-  // Makes workspace.terms the support, and solves the problem on those atoms alone.
-  void settle_on_terms(L1Workspace& workspace, const Worker& worker);
+  // Solves the problem on the active atoms alone.
+  void settle(L1Workspace& workspace, const Worker& worker);
   [[nodiscard]] double next_stage();
   [[nodiscard]] double lowest_penalty() const;
   [[nodiscard]] double error_margin() const;
@@ -70,6 +80,11 @@ class L1Rounds {
   double measure_excess(L1Workspace& workspace);
   // After a round that did not finish the level: goes on, goes on with more care, or gives up.
   void review_progress(L1Workspace& workspace, const Worker& worker);
+
+  void refactorise(OverlapPrecision precision, L1Workspace& workspace, const Worker& worker);
+  [[nodiscard]] Merit merit();
+  void keep_if_best();
+  void return_to_best(L1Workspace& workspace, const Worker& worker);
 
   [[nodiscard]] L1Objective::Cost cost() const;
   // Needs workspace.excess.
@@ -96,6 +111,8 @@ class L1Rounds {
   double residual_norm_ = 1;
   Index idle_rounds_ = 0;   // in a row, which changed neither the support nor the penalty
   Index final_rounds_ = 0;  // after the descent
+  Index recoveries_ = 0;    // from the best iterate, after being stuck or astray
+  std::optional<Best> best_;
   DualRay ray_;
 };
 

@@ -218,6 +218,7 @@ void WorkingSet::rebuild(Iterate& iterate, std::span<const Term> terms, const Wo
   iterate_ = &iterate;
   Support& support = iterate.support;
   support.clear();
+  iterate.steps_at_factoring = iterate.steps;
   iterate.weighted_signs.resize(0);
   Vector projection;
   for (const auto& [atom, coef, weighted_sign] : terms) {
@@ -229,9 +230,14 @@ void WorkingSet::rebuild(Iterate& iterate, std::span<const Term> terms, const Wo
     } else {
       support.overlaps(support.atoms(), {&atom, 1}, iterate.in_double(), column_.data(), 1);
     }
-    const double squared_distance =
+    double squared_distance =
         support.squared_norm(atom) - support.factor().solve(column_, projection);
-    if (!is_clear_of_span(squared_distance, projection)) continue;
+    if (iterate.precision == OverlapPrecision::kCorrected) {
+      squared_distance = support.correct_projection(atom, projection);
+      if (squared_distance < resolution(projection)) continue;
+    } else if (!is_clear_of_span(squared_distance, projection)) {
+      continue;
+    }
     support.append(atom, coef, projection, squared_distance);
     iterate.weighted_signs.push_back(weighted_sign);
   }

@@ -22,13 +22,6 @@ class WorkingSet {
     Index position = -1;  // or -1 for the whole step
   };
 
-  // An atom with its coefficient and weighted sign.
-  struct Term {
-    AtomId atom;
-    double coef;
-    double weighted_sign;
-  };
-
   WorkingSet(const L1Problem& problem, const Gram<float>* gram)
       : atoms_(problem.job.atoms()),
         gram_(gram),
