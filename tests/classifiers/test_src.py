@@ -67,7 +67,7 @@ def test_a_blank_query_has_no_concentration():
     [
         ({"solver": "lars"}, "solver must be"),
         ({"n_nonzero": 5}, "n_nonzero does not apply"),
-        ({"solver": "omp", "positive": True}, "positive does not apply"),
+        ({"solver": "omp", "method": "admm"}, "method does not apply"),
         ({"penalty": 0.1, "max_error": 0.1}, "exactly one"),
         ({"penalty": 1}, "penalty must be below 1"),
         ({"max_error": 5}, "max_error must be below 1"),

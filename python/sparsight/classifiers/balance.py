@@ -1,10 +1,9 @@
 """Giving a rare class its chance beside common ones."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from sparsight.classifiers.base import Rows, SparseClassifier
 from sparsight.solvers._inputs import as_flag
@@ -31,10 +30,6 @@ class BalancingClassifier(SparseClassifier):
         sizes = np.bincount(classes)
         rarity = np.clip(sizes.max() / (_TOLERATED_RATIO * sizes), 1, _MOST_RARITY)
         self.powers_ = rarity ** (_EXPONENT * as_flag(self.balanced, "balanced"))
-
-    def class_residuals(self, X: ArrayLike, exclude: Any = None) -> Rows:
-        """The norm of what each class leaves of each unit query: shape (n_queries, n_classes)."""
-        return self._balance(super().class_residuals(X, exclude))
 
     def rebuilt_share(self, residuals: Rows) -> Rows:
         # The whole power would bring a rare class's queries level with a common one's, but it also

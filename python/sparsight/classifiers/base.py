@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sparsight._memory import require_memory
 from sparsight._native import core, thread_count
-from sparsight.solvers import Codes, Dictionary, lasso, omp
-from sparsight.solvers._inputs import as_rows, pattern_of
+from sparsight.classifiers.locality import locality_weights
+from sparsight.solvers import Codes, Dictionary, group_lasso, lasso, omp, simultaneous_omp
+from sparsight.solvers._inputs import as_flag, as_mask, as_rows, as_weight, pattern_of
 
 Rows = NDArray[np.floating]
 
@@ -28,6 +29,14 @@ NO_SAMPLE = -1
 DEFAULT_INVERSE_TEMPERATURE = 10.0
 DEFAULT_PENALTY = 0.05
 DEFAULT_N_NONZERO = 10
+# The options that each solver leaves unset, with their defaults.
+_LASSO_ONLY = {"method": "auto", "l2_penalty": 0, "locality": 0}
+_OMP_ONLY = {"n_nonzero": None, "selection": "correlation"}
+_UNUSED: dict[str, dict[str, Any]] = {
+    "lasso": _OMP_ONLY,
+    "omp": {"penalty": None, **_LASSO_ONLY},
+    "group": {"max_error": None, "positive": False, **_LASSO_ONLY, **_OMP_ONLY},
+}
 
 
 class Atoms(NamedTuple):
@@ -42,6 +51,11 @@ def unit_rows(rows: Rows) -> Rows:
     """Each row at unit length, in any units; a zero row stays zero."""
     norms = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
     return rows / np.where(norms > 0, norms, 1).astype(rows.dtype)[:, None]
+
+
+def observed(queries: Rows) -> NDArray[np.bool_] | None:
+    """The solvers' mask for queries that are a masked array."""
+    return ~np.ma.getmaskarray(queries) if isinstance(queries, np.ma.MaskedArray) else None
 
 
 def check_labels(labels: NDArray[Any]) -> None:
@@ -106,10 +120,51 @@ class ResidualClassifier(ClassifierMixin, BaseEstimator):
         best = self.class_residuals(X).argmin(axis=1)
         return self.classes_[best]
 
+    def predict_sets(self, X: ArrayLike, sets: ArrayLike, **options: Any) -> NDArray[Any]:
+        """Classify several looks at each target together.
+
+        The class with the least sum of squared residuals over a set's looks wins.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, n_features)
+        sets : array of shape (n_queries,)
+            Equal labels mark the looks at one target.
+        **options
+            For all but `CRC`: ``mask``, as for `predict`; or, with ``solver="omp"``,
+            ``shared_atoms=True``, which codes a set's looks over the same atoms.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            For each query, the class of its set.
+
+        Examples
+        --------
+        >>> from sparsight import SRC
+        >>> model = SRC().fit([[1, 0], [0, 1]], ["a", "b"])
+        >>> model.predict_sets([[1, 0], [0.6, 0.7], [0, 1]], [7, 7, 8]).tolist()
+        ['a', 'a', 'b']
+        """
+        squares = self._residuals_of_looks(X, sets, **options).astype(np.float64) ** 2
+        if np.shape(sets) != (len(squares),):
+            raise ValueError(
+                f"sets needs one label for each of {len(squares)} queries, got {np.shape(sets)}"
+            )
+        members = np.unique(sets, return_inverse=True)[1]
+        totals = np.zeros_like(squares)
+        np.add.at(totals, members, squares)
+        return self.classes_[totals.argmin(axis=1)[members]]
+
+    def _residuals_of_looks(self, X: ArrayLike, sets: ArrayLike) -> Rows:
+        return self.class_residuals(X)
+
     def _queries(self, X: ArrayLike) -> Rows:
+        return _checked_units(self._validate(X))
+
+    def _validate(self, X: ArrayLike) -> NDArray[Any]:
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
-        return _checked_units(rows)
+        return validate_data(self, X, reset=False, dtype=None, ensure_all_finite=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -134,6 +189,8 @@ class SparseClassifier(ResidualClassifier):
     positive: bool = False
     method: str = "auto"
     selection: str = "correlation"
+    l2_penalty: float = 0.0
+    locality: float = 0.0
     n_threads: int | None = None
 
     def _build_atoms(self, samples: Rows, classes: NDArray[np.intp]) -> Atoms:
@@ -156,40 +213,129 @@ class SparseClassifier(ResidualClassifier):
                     "unit length, so every code would be empty"
                 )
 
-    def encode(self, X: ArrayLike, exclude: Any = None) -> Codes:
-        """The sparse codes of the queries at unit length. See :func:`lasso` for ``exclude``."""
-        return self._code(self._queries(X), exclude)
+    def encode(self, X: ArrayLike, exclude: Any = None, mask: ArrayLike | None = None) -> Codes:
+        """The sparse codes of the queries at unit length. See :func:`lasso` for the options."""
+        return self._code(self._masked_queries(X, mask), exclude)
 
-    def class_residuals(self, X: ArrayLike, exclude: Any = None) -> Rows:
+    def class_residuals(
+        self, X: ArrayLike, exclude: Any = None, mask: ArrayLike | None = None
+    ) -> Rows:
         """The norm of what each class leaves of each unit query: shape (n_queries, n_classes)."""
-        return self._scores(X, exclude)[0]
+        return self._balance(self._scores(X, exclude, mask)[0])
+
+    def predict(self, X: ArrayLike, mask: ArrayLike | None = None) -> NDArray[Any]:
+        """The class with the smallest residual.
+
+        Parameters
+        ----------
+        X : array of shape (n_queries, n_features)
+        mask : boolean array of shape (n_features,) or (n_queries, n_features), optional
+            True where a feature is observed. The others are left out of the code and of the
+            residuals, and may hold NaN.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+
+        Examples
+        --------
+        >>> from sparsight import SRC
+        >>> model = SRC().fit([[1, 1, 0], [0, 1, 1]], ["a", "b"])
+        >>> model.predict([[1, 1, 9]], mask=[True, True, False]).tolist()
+        ['a']
+        """
+        if mask is None:
+            return super().predict(X)
+        best = self.class_residuals(X, mask=mask).argmin(axis=1)
+        return self.classes_[best]
 
     def concentration(self, X: ArrayLike) -> Rows:
         """The sparsity concentration index: 1 if a code uses one class, 0 if all equally."""
         return self._scores(X)[1]
 
+    def _masked_queries(self, X: ArrayLike, mask: ArrayLike | None) -> Rows:
+        """With a mask, a masked array whose observed features have unit length."""
+        if mask is None:
+            return self._queries(X)
+        rows = self._validate(X)
+        missing = np.broadcast_to(~as_mask(mask, rows.shape), rows.shape).copy()
+        return np.ma.MaskedArray(_checked_units(np.where(missing, 0, rows)), missing)
+
+    def _residuals_of_looks(
+        self,
+        X: ArrayLike,
+        sets: ArrayLike,
+        mask: ArrayLike | None = None,
+        shared_atoms: bool = False,
+    ) -> Rows:
+        if not as_flag(shared_atoms, "shared_atoms"):
+            return self.class_residuals(X) if mask is None else self.class_residuals(X, mask=mask)
+        if self.solver != "omp" or self.positive or mask is not None:
+            raise ValueError("shared_atoms needs solver='omp', without positive or a mask")
+        queries = self._queries(X)
+        codes = simultaneous_omp(self.dictionary_, queries, sets, **self._pursuit_options())
+        return self._balance(self._judge(queries, codes.coef)[0])
+
     def _code(self, queries: Rows, exclude: Any = None) -> Codes:
-        shared = {"max_error": self.max_error, "exclude": exclude, "n_threads": self.n_threads}
-        unbounded = self.max_error is None
-        if self.solver == "lasso":
-            self._refuse(n_nonzero=None, selection="correlation")
-            penalty = DEFAULT_PENALTY if unbounded and self.penalty is None else self.penalty
-            options = {"positive": self.positive, "method": self.method, **shared}
-            return lasso(self.dictionary_, queries, penalty, **options)
+        if self.solver not in _UNUSED:
+            raise ValueError(f"solver must be 'lasso', 'omp' or 'group', got {self.solver!r}")
+        self._refuse(**_UNUSED[self.solver])
+        atoms = self.dictionary_
+        shared: dict[str, Any] = {"exclude": exclude, "mask": observed(queries)}
         if self.solver == "omp":
-            self._refuse(penalty=None, positive=False, method="auto")
-            count = DEFAULT_N_NONZERO if unbounded and self.n_nonzero is None else self.n_nonzero
-            return omp(self.dictionary_, queries, count, selection=self.selection, **shared)
-        raise ValueError(f"solver must be 'lasso' or 'omp', got {self.solver!r}")
+            return omp(atoms, queries, positive=self.positive, **shared, **self._pursuit_options())
+        penalty: Any = self.penalty
+        if penalty is None and self.max_error is None:
+            penalty = DEFAULT_PENALTY
+        if self.solver == "group":
+            return group_lasso(
+                atoms, queries, self._groups(), penalty, n_threads=self.n_threads, **shared
+            )
+        return lasso(
+            atoms,
+            queries,
+            penalty,
+            ridge=as_weight(self.l2_penalty, "l2_penalty", allow_zero=True),
+            weights=locality_weights(atoms, queries, shared["mask"], self.locality),
+            max_error=self.max_error,
+            positive=self.positive,
+            n_threads=self.n_threads,
+            **shared,
+            **self._lasso_method(queries),
+        )
+
+    def _lasso_method(self, queries: Rows) -> dict[str, Any]:
+        return {"method": self.method}
+
+    def _pursuit_options(self) -> dict[str, Any]:
+        unlimited = self.max_error is None and self.n_nonzero is None
+        return {
+            "n_nonzero": DEFAULT_N_NONZERO if unlimited else self.n_nonzero,
+            "max_error": self.max_error,
+            "selection": self.selection,
+            "n_threads": self.n_threads,
+        }
+
+    def _groups(self) -> NDArray[np.intp]:
+        """A group for each class, and one for each atom that the classes share."""
+        groups = -1 - np.arange(self.dictionary_.n_atoms)
+        owned = np.flatnonzero(self.atom_classes_ != SHARED)
+        groups[owned] = self.atom_classes_[owned]
+        return groups
 
     def _refuse(self, **defaults: Any) -> None:
         for name, default in defaults.items():
             if getattr(self, name) != default:
                 raise ValueError(f"{name} does not apply to solver={self.solver!r}; leave it unset")
 
-    def _scores(self, X: ArrayLike, exclude: Any = None) -> tuple[Rows, Rows]:
-        queries = self._queries(X)
+    def _scores(
+        self, X: ArrayLike, exclude: Any = None, mask: ArrayLike | None = None
+    ) -> tuple[Rows, Rows]:
+        queries = self._masked_queries(X, mask)
         return self._judge(queries, self._code(queries, exclude).coef)
+
+    def _balance(self, residuals: Rows) -> Rows:
+        return residuals
 
     def _judge(self, queries: Rows, coef: csr_array) -> tuple[Rows, Rows]:
         return self._score_classes(queries, coef, self.atom_classes_)
@@ -199,7 +345,7 @@ class SparseClassifier(ResidualClassifier):
     ) -> tuple[Rows, Rows]:
         scores = core.score_classes(
             self.dictionary_._core,
-            (queries, None, None),
+            (np.asarray(queries), None, observed(queries)),
             (pattern_of(coef), coef.data),
             atom_classes,
             len(self.classes_),

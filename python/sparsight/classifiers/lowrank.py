@@ -47,6 +47,11 @@ class CorrectingClassifier(CleaningClassifier):
         coder, clean = self.projection_
         return unit_rows(np.linalg.multi_dot([queries, coder.T, clean]))
 
+    def _masked_queries(self, X: ArrayLike, mask: ArrayLike | None) -> Rows:
+        if mask is not None:
+            raise ValueError(f"{type(self).__name__} takes no mask: its map needs every feature")
+        return self._queries(X)
+
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class LR(CleaningClassifier):

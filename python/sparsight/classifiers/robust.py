@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
 from sparsight.classifiers.balance import BalancingClassifier
-from sparsight.classifiers.base import NO_SAMPLE, SHARED, Atoms, Rows
-from sparsight.solvers import Codes, Dictionary, lasso
+from sparsight.classifiers.base import NO_SAMPLE, SHARED, Atoms, Rows, observed
+from sparsight.solvers import Codes, Dictionary
 
 # An ADMM sweep costs in proportion to the atoms, and the active set mostly to the features.
 _ADMM_ATOMS_A_FEATURE = 3
@@ -30,7 +30,8 @@ class RobustSRC(BalancingClassifier):
         The length of the atoms for the errors. A larger one makes errors cheaper.
     tol : float or None
         For ADMM: the relative duality gap at which it stops. Here ``method="auto"`` is ADMM, unless
-        there are so many samples that the active set is faster.
+        there are so many samples that the active set is faster. A mask, ``l2_penalty`` or
+        ``locality`` needs the active set too, which is slow beyond about 500 features.
 
     The other parameters, and the attributes, are those of :class:`SRC`. The solver is the lasso.
     """
@@ -58,21 +59,17 @@ class RobustSRC(BalancingClassifier):
         return Dictionary(atoms, identity=self.identity)
 
     def _code(self, queries: Rows, exclude: Any = None) -> Codes:
-        self._refuse(solver="lasso", n_nonzero=None, selection="correlation")
+        self._refuse(solver="lasso")
+        if self.penalty is None and self.max_error is None:
+            raise ValueError("give exactly one of penalty and max_error")
+        return super()._code(queries, exclude)
+
+    def _lasso_method(self, queries: Rows) -> dict[str, Any]:
         n_atoms, n_features = self.dictionary_.atoms.shape
         few = n_atoms <= min(_ADMM_ATOMS_A_FEATURE * n_features, _MOST_ADMM_ATOMS)
-        method = "admm" if self.method == "auto" and few else self.method
-        return lasso(
-            self.dictionary_,
-            queries,
-            self.penalty,
-            max_error=self.max_error,
-            positive=self.positive,
-            method=method,
-            exclude=exclude,
-            tol=self.tol if method == "admm" else None,
-            n_threads=self.n_threads,
-        )
+        plain = not (self.l2_penalty or self.locality) and observed(queries) is None
+        method = "admm" if self.method == "auto" and few and plain else self.method
+        return {"method": method, "tol": self.tol if method == "admm" else None}
 
     def _judge(self, queries: Rows, coef: csr_array) -> tuple[Rows, Rows]:
         residuals, concentration = super()._judge(queries, coef)

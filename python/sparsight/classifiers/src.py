@@ -16,10 +16,15 @@ class SRC(BalancingClassifier):
 
     Parameters
     ----------
-    solver : {"lasso", "omp"}
+    solver : {"lasso", "omp", "group"}
+        The last is the group lasso with a group for each class. It takes ``penalty`` alone.
     penalty, max_error, positive, method
         For :func:`sparsight.solvers.lasso`. With neither of the first two, the penalty is 0.05.
-    n_nonzero, max_error, selection
+    l2_penalty : float
+        The lasso's ``ridge``, which makes it an elastic net.
+    locality : float
+        The lasso charges each sample its distance from the query to this power.
+    n_nonzero, max_error, selection, positive
         For :func:`sparsight.solvers.omp`. With neither of the first two, it picks 10 atoms.
     n_threads : int, optional
     balanced : bool

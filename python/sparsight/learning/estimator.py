@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -196,13 +195,10 @@ class DictionaryLearning(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.n_samples_seen_ = learner.n_seen
 
     def _code(self, atoms: Rows, signals: Rows) -> Codes:
+        options: dict[str, Any] = {"positive": self.positive, "n_threads": self.n_threads}
         if self.n_nonzero is None:
-            return lasso(
-                atoms, signals, self.penalty, positive=self.positive, n_threads=self.n_threads
-            )
-        if self.positive:
-            raise ValueError("positive codes need a penalty; leave n_nonzero unset")
-        return omp(atoms, signals, self.n_nonzero, n_threads=self.n_threads)
+            return lasso(atoms, signals, self.penalty, **options)
+        return omp(atoms, signals, self.n_nonzero, **options)
 
     @property
     def _n_features_out(self) -> int:
@@ -223,8 +219,7 @@ def _at_least_one(value: Any, name: str) -> int:
 
 def _read(signals: Any, rows: Any) -> Rows:
     """Some signals as the solvers take them."""
-    batch = signals[rows]
-    batch = as_rows(batch.toarray() if sparse.issparse(batch) else batch, "signals")
+    batch = as_rows(signals[rows], "signals")
     if not np.isfinite(batch).all():
         row = np.arange(signals.shape[0])[rows][np.isfinite(batch).all(axis=1).argmin()]
         raise ValueError(f"row {row} of X holds NaN or infinity")

@@ -48,7 +48,9 @@ class Space:
 class DenseSRC(SRC):
     """SRC under an error bound, for features so many that a code needs much of the dictionary."""
 
-    def class_residuals(self, X: ArrayLike, exclude: Any = None) -> Rows:
+    def class_residuals(self, X: ArrayLike, exclude: Any = None, mask: Any = None) -> Rows:
+        if mask is not None:
+            return super().class_residuals(X, exclude, mask)
         queries, atoms = self._queries(X), self.dictionary_.atoms
         coef = np.zeros((len(queries), len(atoms)), queries.dtype)
         feasible, bound = np.ones(len(queries), bool), self.max_error or 0

@@ -26,5 +26,6 @@ class Batch:
         rows = as_signals(signals)
         self.shape = (len(rows), dictionary.n_atoms)
         self.dtype = np.promote_types(dictionary.atoms.dtype, rows.dtype)
-        arrays = (rows, as_exclusions(exclude, self.shape), as_mask(mask, rows.shape))
+        observed = None if mask is None else as_mask(mask, rows.shape)
+        arrays = (rows, as_exclusions(exclude, self.shape), observed)
         self.arguments = (dictionary._core, arrays)

@@ -59,10 +59,8 @@ def as_weights(weights: Any, shape: tuple[int, int]) -> NDArray[np.floating] | N
     return as_rows(_one_or_each(weights, "weights", shape, "n_atoms"), "weights")
 
 
-def as_mask(mask: Any, shape: tuple[int, int]) -> NDArray[np.bool_] | None:
+def as_mask(mask: Any, shape: tuple[int, int]) -> NDArray[np.bool_]:
     """True at the features that are observed."""
-    if mask is None:
-        return None
     array = _one_or_each(mask, "mask", shape, "n_features")
     if array.dtype != bool and not np.isin(array, (0, 1)).all():
         raise ValueError("mask must hold True or 1 at observed features, and False or 0 elsewhere")
@@ -98,7 +96,8 @@ def _as_vector(values: Any, name: str, kinds: str, entry: str) -> NDArray[Any]:
     array = np.asarray(values)
     if array.ndim != 1 or (array.size and array.dtype.kind not in kinds):
         raise ValueError(
-            f"{name} must be {entry}, or one for each signal, got {array.dtype} of shape {array.shape}"
+            f"{name} must be {entry}, or one for each signal, "
+            f"got {array.dtype} of shape {array.shape}"
         )
     return array
 

@@ -22,6 +22,11 @@ constexpr Index kIdleBeforeStall = 5;
 constexpr Index kFinalBeforeWatching = 6;
 constexpr Index kFinalBeforeDouble = 100;
 constexpr Index kMostRecoveries = 2;
+// A bold descent among nearly parallel atoms can reach a tiny penalty far from its solution, and
+// then crawl there by swaps. After this many steps for each active atom it starts again,
+// cautiously.
+constexpr Index kStepsBeforeCaution = 10;
+constexpr double kCautiousViolation = 0.01;
 
 Index default_max_steps(const L1Problem& problem) {
   const Atoms& atoms = problem.job.atoms();
@@ -52,6 +57,7 @@ void L1Rounds::start(Index signal, std::span<Code> codes, L1Workspace& workspace
   iterate_.steps = iterate_.steps_at_factoring = 0;
   iterate_.precision = OverlapPrecision::kFloat;
   scan_ = callers_scan_;
+  pace_ = Pace::kBold;
   stage_ratio_ = kStageRatio;
   residual_norm_ = 1;
   level_ = objective_.write_trivial_levels(codes);
@@ -160,6 +166,9 @@ double L1Rounds::next_stage() {
   if (iterate_.support.size() == 0) {
     iterate_.penalty = std::max(std::min(iterate_.penalty, shortlist_.best()), lowest_penalty());
   }
+  const bool violated =
+      shortlist_.best() > iterate_.penalty * (1 + kCautiousViolation) + shortlist_.error();
+  if (pace_ == Pace::kCautious && violated && idle_rounds_ == 0) return iterate_.penalty;
   const double stage = stage_ratio_ * std::max(iterate_.penalty, shortlist_.best());
   return std::min(iterate_.penalty, std::max(stage, lowest_penalty()));
 }
@@ -217,6 +226,9 @@ void L1Rounds::review_progress(L1Workspace& workspace, const Worker& worker) {
   } else if (stuck || astray) {
     return_to_best(workspace, worker);
     refactorise(OverlapPrecision::kCorrected, workspace, worker);
+  } else if (pace_ == Pace::kBold &&
+             iterate_.steps - steps_before_level_ > kStepsBeforeCaution * (8 + support().size())) {
+    restart_cautiously(workspace, worker);
   } else if (iterate_.steps >= iterate_.refactoring_step()) {
     refactorise(iterate_.precision, workspace, worker);
   }
@@ -229,6 +241,15 @@ void L1Rounds::refactorise(OverlapPrecision precision, L1Workspace& workspace,
   workspace.set.rebuild(iterate_, workspace.terms, worker);
   settle(workspace, worker);
   idle_rounds_ = 0;
+}
+
+void L1Rounds::restart_cautiously(L1Workspace& workspace, const Worker& worker) {
+  keep_if_best();
+  pace_ = Pace::kCautious;
+  phase_ = Phase::kDescending;
+  iterate_.penalty = residual_norm_ = 1;
+  final_rounds_ = 0;
+  workspace.set.rebuild(iterate_, {}, worker);
 }
 
 L1Rounds::Merit L1Rounds::merit() {

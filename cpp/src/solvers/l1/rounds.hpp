@@ -53,6 +53,11 @@ class L1Rounds {
     kAtFloor,     // it may fall no further, and the bound is still not met
   };
 
+  enum class Pace {
+    kBold,      // the penalty falls while atoms still violate it
+    kCautious,  // it waits for them
+  };
+
   // Smaller is better: how far the residual is beyond the bound, then the objective.
   using Merit = std::pair<double, double>;
   // The level's best iterate. One is kept only once rounding has begun to matter.
@@ -82,6 +87,7 @@ class L1Rounds {
   void review_progress(L1Workspace& workspace, const Worker& worker);
 
   void refactorise(OverlapPrecision precision, L1Workspace& workspace, const Worker& worker);
+  void restart_cautiously(L1Workspace& workspace, const Worker& worker);
   [[nodiscard]] Merit merit();
   void keep_if_best();
   void return_to_best(L1Workspace& workspace, const Worker& worker);
@@ -106,6 +112,7 @@ class L1Rounds {
   double target_ = 0;  // the level for the unit signal
   Index steps_before_level_ = 0;
   Phase phase_ = Phase::kDescending;
+  Pace pace_ = Pace::kBold;
   ScanSource scan_ = ScanSource::kExact;
   double stage_ratio_ = 0;
   double residual_norm_ = 1;

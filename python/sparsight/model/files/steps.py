@@ -25,7 +25,7 @@ class Kind:
     learnt: Mapping[str, str] = field(default_factory=dict)
 
 
-_CODING = "solver penalty max_error n_nonzero positive method selection"
+_CODING = "solver penalty max_error n_nonzero positive method selection l2_penalty locality"
 _PROJECTION = {"mean": "mean_", "axes": "components_", "n_inputs": "n_features_in_"}
 _VARIANCES = {"variances": "explained_variance_", "variance_shares": "explained_variance_ratio_"}
 _SCALING = {"mean": "mean_", "variances": "var_", "scales": "scale_", "n_seen": "n_samples_seen_"}
