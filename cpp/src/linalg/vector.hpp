@@ -44,6 +44,21 @@ class Vector {
     for (Index i = 0; i < size_; i += kLanes) simd::store(data() + i, scale * other.lanes(i));
   }
 
+  // Sets element i to value(i). Whole vectors are stored, since a load of one would otherwise wait
+  // for its separate elements to reach the cache.
+  template <class Value>
+  void gather(Index size, Value value) {
+    resize(size);
+    for (Index at = 0; at < size; at += kLanes) {
+      const auto values = [&]<Index... I>(std::integer_sequence<Index, I...>) {
+        return simd::Vec<double>{static_cast<double>(value(std::min(at + I, size - 1)))...};
+      }(std::make_integer_sequence<Index, kLanes>{});
+      simd::store(data() + at, simd::iota<double>() < static_cast<double>(size - at)
+                                   ? values
+                                   : simd::Vec<double>{});
+    }
+  }
+
   void push_back(double value) {
     resize(size_ + 1);
     buffer_[size_ - 1] = value;

@@ -1,11 +1,15 @@
 #include "solvers/l1/active_set.hpp"
 
+#include "solvers/l1/whole_set.hpp"
+#include "solvers/l1/working_set.hpp"
+
 namespace sparsight {
 
-void ActiveSet::settle(const Vector& excess) {
+template <class Set>
+void ActiveSet<Set>::settle(const Vector& excess) {
   set_.iterate().support.factor().solve(excess, direction_);
   for (double rest = 1;;) {
-    const auto block = set_.first_zero(rest, direction_);
+    const auto block = set_.iterate().first_zero(rest, direction_);
     set_.move(block.step, direction_);
     if (block.position < 0) return;
     rest -= block.step;
@@ -13,7 +17,8 @@ void ActiveSet::settle(const Vector& excess) {
   }
 }
 
-void ActiveSet::jump(double penalty) {
+template <class Set>
+void ActiveSet<Set>::jump(double penalty) {
   Iterate& iterate = set_.iterate();
   if (penalty == iterate.penalty) return;
   excess_.assign(iterate.weighted_signs, iterate.penalty - penalty);
@@ -21,26 +26,11 @@ void ActiveSet::jump(double penalty) {
   settle(excess_);
 }
 
-Index ActiveSet::worst_violator(double penalty, double slack) const {
-  using Lanes = simd::Vec<double>;
-  const Vector& correlations = set_.correlations();
-  Lanes worst = simd::splat(slack);
-  Lanes where = simd::splat(-1.0);
-  Lanes index = simd::iota<double>();
-  for (Index at = 0; at < correlations.size(); at += Vector::kLanes, index += Vector::kLanes) {
-    const Lanes excess = simd::max(correlations.lanes(at) - penalty * set_.up().lanes(at),
-                                   -correlations.lanes(at) - penalty * set_.down().lanes(at));
-    where = excess > worst ? index : where;
-    worst = simd::max(excess, worst);
-  }
-  const double top = simd::largest<double>(worst);
-  return static_cast<Index>(simd::largest<double>(worst == top ? where : simd::splat(-1.0)));
-}
-
-void ActiveSet::optimise(double tolerance, double slack) {
+template <class Set>
+void ActiveSet<Set>::optimise(double tolerance, double slack) {
   while (set_.can_step()) {
     const Index candidate =
-        worst_violator(set_.iterate().penalty * (1 + tolerance), slack + set_.noise());
+        set_.worst_violator(set_.iterate().penalty * (1 + tolerance), slack + set_.noise());
     if (candidate < 0) return;
     bring_in(candidate, tolerance);
   }
@@ -49,19 +39,20 @@ void ActiveSet::optimise(double tolerance, double slack) {
 // The candidate's coefficient grows from zero while the active ones move against its projection,
 // which keeps their correlations fixed. Its own correlation falls at the rate of its squared
 // distance.
-void ActiveSet::bring_in(Index candidate, double tolerance) {
+template <class Set>
+void ActiveSet<Set>::bring_in(Index candidate, double tolerance) {
   Iterate& iterate = set_.iterate();
-  const double correlation = set_.correlations()[candidate];
+  const double correlation = set_.correlation(candidate);
   const double sign = correlation > 0 ? 1 : -1;
   double excess = sign * (correlation - iterate.penalty * set_.weighted_sign(candidate, sign));
   double squared_distance = set_.project(candidate, direction_);
-  if (squared_distance < set_.resolution(direction_)) {
-    if (!iterate.in_double() && !set_.fills_the_space()) {
+  if (squared_distance < iterate.resolution(direction_)) {
+    if (!iterate.in_double() && !iterate.fills_the_space()) {
       iterate.distrust_float();
       return;
     }
     // An atom of the span is worth a swap only if it costs less than the atoms that it replaces.
-    const double saving = sign * direction_.dot(iterate.weighted_signs) / set_.up()[candidate] - 1;
+    const double saving = sign * direction_.dot(iterate.weighted_signs) / set_.bound(candidate) - 1;
     if (saving <= tolerance) {
       iterate.distrust_float();
       set_.ignore(candidate);
@@ -72,7 +63,8 @@ void ActiveSet::bring_in(Index candidate, double tolerance) {
   double coef = 0;
   while (true) {
     excess_.assign(direction_, -sign);
-    const auto block = set_.first_zero(excess / std::max(squared_distance, 1e-60), excess_);
+    const auto block =
+        set_.iterate().first_zero(excess / std::max(squared_distance, 1e-60), excess_);
     set_.move(block.step, excess_);
     coef += block.step;
     if (block.position < 0) break;
@@ -81,5 +73,8 @@ void ActiveSet::bring_in(Index candidate, double tolerance) {
   }
   set_.enter(candidate, sign, sign * coef, direction_, squared_distance);
 }
+
+template class ActiveSet<WorkingSet>;
+template class ActiveSet<WholeSet>;
 
 }  // namespace sparsight

@@ -20,13 +20,20 @@ class GramSolver final : public BlockSolver {
         sweep_(job_.atoms(), packed, block_size, job_.block_execution()),
 
         workspace_(problem, &gram),
-        rounds_(problem, ScanSource::kGram) {}
+        rounds_(problem, ScanSource::kGram) {
+    if (problem.penalised() && problem.options.method == Method::kActiveSet &&
+        job_.atoms().size() <= WholeSet::kMostAtoms) {
+      whole_.emplace(problem, gram);
+    }
+  }
 
   void solve(Index first, Index count, std::span<Code> codes, const Worker& worker) override {
     sweep_signals(job_, first, count, sweep_, worker);
     const Index n_levels = std::ssize(codes) / count;
     for (Index i = 0; i < count; ++i) {
       rounds_.start(first + i, codes.subspan(i * n_levels, n_levels), workspace_, worker);
+      if (whole_ && rounds_.descend(whole_->set, whole_->method, sweep_.products(i)))
+        close(whole_->set, worker);
       for (bool reversed = true; !rounds_.done(); reversed = !reversed) {
         // A quarter, because this bound adds up errors that seldom have one sign.
         if (rounds_.can_use_scan(scan_.error(rounds_.support()) / 4)) {
@@ -40,12 +47,31 @@ class GramSolver final : public BlockSolver {
   }
 
  private:
+  struct Whole {
+    Whole(const L1Problem& problem, const Gram<float>& gram) : set(problem, gram) {}
+    WholeSet set;
+    ActiveSet<WholeSet> method{set};
+  };
+
+  // The whole set's last correlations serve as the scan for a round.
+  void close(WholeSet& set, const Worker& worker) {
+    const double error = scan_.error(rounds_.support());
+    if (rounds_.closing_score(error) <= 0) return;
+    Shortlist& shortlist = rounds_.shortlist();
+    shortlist.start(rounds_.support(), rounds_.wanted(), 1, error);
+    shortlist.set_floor(rounds_.closing_score(error));
+    shortlist.offer(0, job_.atoms().size(), set.correlations());
+    shortlist.finish();
+    rounds_.run_round(workspace_, worker);
+  }
+
   const Job& job_;
   GramScan scan_;
   Sweep<E> sweep_;
 
   L1Workspace workspace_;
   L1Rounds rounds_;
+  std::optional<Whole> whole_;
 };
 
 // Correlations come from one product of a block's residuals with the atoms, so signals go in step.

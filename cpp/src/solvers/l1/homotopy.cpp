@@ -30,7 +30,7 @@ bool Homotopy::follow(double lowest, std::optional<double> error) {
     const double sense = end <= penalty ? 1 : -1;
 
     scratch_.assign(direction_, sense);
-    const auto block = set_.first_zero(std::abs(penalty - end), scratch_);
+    const auto block = iterate.first_zero(std::abs(penalty - end), scratch_);
     set_.rates(direction_, rates_);
     const Crossing crossing = first_crossing(block.step, sense);
     set_.move(sense * crossing.step, direction_, rates_);
@@ -77,7 +77,7 @@ Homotopy::Crossing Homotopy::first_crossing(double step, double sense) const {
 
 void Homotopy::bring_in(const Crossing& crossing) {
   const double squared_distance = set_.project(crossing.candidate, scratch_);
-  if (squared_distance < std::max(kTwins, set_.resolution(scratch_))) {
+  if (squared_distance < std::max(kTwins, set_.iterate().resolution(scratch_))) {
     // The path cannot cross an atom of the active span. If this one only nearly lies there, it is
     // swapped in after the next scan.
     set_.ignore(crossing.candidate);

@@ -101,7 +101,7 @@ void L1Rounds::start_from(AtomSpan atoms, const double* coef, L1Workspace& works
     // The penalty at which the correlations come nearest to being optimal.
     const Vector& signs = iterate_.weighted_signs;
     support().correlate(workspace.excess);
-    residual_norm_ = std::min(1.0, support().residual().norm());
+    residual_norm_ = std::min(1.0, support().residual_norm());
     const double fitting = std::abs(workspace.excess.dot(signs)) / signs.squared_norm();
     iterate_.penalty = std::max(std::min(fitting, 1.0), lowest_penalty());
   }
@@ -113,7 +113,7 @@ void L1Rounds::settle(L1Workspace& workspace, const Worker& worker) {
   workspace.set.load(iterate_, objective_.weights(), shortlist_, false, 0, worker);
   measure_excess(workspace);
   workspace.active_set.settle(workspace.excess);
-  residual_norm_ = support().residual().norm();
+  residual_norm_ = support().residual_norm();
 }
 
 Index L1Rounds::wanted() const {
@@ -173,6 +173,22 @@ double L1Rounds::next_stage() {
   return std::min(iterate_.penalty, std::max(stage, lowest_penalty()));
 }
 
+bool L1Rounds::descend(WholeSet& set, ActiveSet<WholeSet>& method, const float* products) {
+  if (done() || support().size() > 0 || !objective_.weights().free_atoms().empty()) return false;
+  set.load(iterate_, objective_.weights(), products, max_steps_);
+  // Below this, the correlations' noise would choose the atoms.
+  const double lowest = std::max(lowest_penalty(), 10 * kGramNoise);
+  iterate_.penalty = std::max(lowest, set.scan());
+
+  while (iterate_.penalty > lowest && set.can_step()) {
+    method.jump(std::max(lowest, kStageRatio * iterate_.penalty));
+    method.optimise(problem_.precision().optimality, kGramNoise);
+  }
+  if (!set.can_step() || iterate_.penalty > lowest_penalty()) return false;
+  phase_ = Phase::kAtLevel;
+  return true;
+}
+
 void L1Rounds::run_round(L1Workspace& workspace, const Worker& worker) {
   if (scan_ == ScanSource::kExact) {
     shortlist_.scan_exactly(support(), wanted(), kNoise * residual_norm_, worker);
@@ -183,7 +199,7 @@ void L1Rounds::run_round(L1Workspace& workspace, const Worker& worker) {
   // measuring.
   const bool closing =
       phase_ != Phase::kDescending && shortlist_.best() <= penalty + shortlist_.error();
-  if (closing) shortlist_.keep_above(0.98 * penalty - 2 * shortlist_.error());
+  if (closing) shortlist_.keep_above(closing_score(shortlist_.error()));
 
   const Index steps = iterate_.steps;
   // Ties could make a round cycle; a new scan starts it afresh.
@@ -253,7 +269,7 @@ void L1Rounds::restart_cautiously(L1Workspace& workspace, const Worker& worker) 
 }
 
 L1Rounds::Merit L1Rounds::merit() {
-  residual_norm_ = support().residual().norm();
+  residual_norm_ = support().residual_norm();
   if (!std::isfinite(residual_norm_)) return {kInfinity, kInfinity};
   const double bound = std::max(target_, problem_.precision().exact);
   return {problem_.penalised() ? 0 : std::max(0.0, residual_norm_ - bound),
@@ -301,15 +317,15 @@ void L1Rounds::advance(L1Workspace& workspace, double stage, double slack) {
   }
   workspace.active_set.optimise(tolerance, slack);
   const bool met = workspace.homotopy.follow(stage, aimed_error());
-  residual_norm_ = support().residual().norm();
+  residual_norm_ = support().residual_norm();
   const bool at_floor = iterate_.penalty <= 2 * lowest_penalty();
   phase_ = met ? Phase::kAtLevel : at_floor ? Phase::kAtFloor : Phase::kDescending;
 }
 
 double L1Rounds::measure_excess(L1Workspace& workspace) {
-  residual_norm_ = support().residual().norm();
   Vector& excess = workspace.excess;
   support().correlate(excess);
+  residual_norm_ = support().residual_norm();
   excess.add(-iterate_.penalty, iterate_.weighted_signs);
   // A free atom is held to the tolerance of the cheapest other.
   simd::Vec<double> worst{};
@@ -320,26 +336,52 @@ double L1Rounds::measure_excess(L1Workspace& workspace) {
   return simd::largest<double>(worst) / iterate_.penalty;
 }
 
+// A step s against correlations c changes the squared residual by s . Gs - 2 s . c, where the ridge
+// counts as part of the residual. A small residual would be lost in that difference.
+std::optional<double> L1Rounds::correct_from_gram(L1Workspace& workspace) {
+  constexpr double kLeastResidual = 0.02;
+  if (!problem_.penalised() || phase_ != Phase::kAtLevel || residual_norm_ < kLeastResidual)
+    return std::nullopt;
+  const double before = residual_norm_ * residual_norm_ + cost().ridge;
+  const double tolerance = problem_.precision().optimality * iterate_.penalty / 2;
+  const auto squared_length =
+      workspace.set.try_correction(workspace.excess, tolerance, workspace.step);
+  if (!squared_length) return std::nullopt;
+  const double after =
+      before - *squared_length - 2 * iterate_.penalty * workspace.step.dot(iterate_.weighted_signs);
+  residual_norm_ = std::sqrt(after - cost().ridge);
+  support().set_residual_norm(residual_norm_);
+  workspace.excess.set_zero(support().size());
+  return std::sqrt(*squared_length);
+}
+
 bool L1Rounds::refine(L1Workspace& workspace, double stage, bool closing) {
   const double tolerance = problem_.precision().optimality;
   const auto highest_score = [&] { return iterate_.penalty * (1 + tolerance); };
   // No unlisted atom's correlation has changed by more than the residual has since the scan.
-  bool moved_since_scan = false;
+  double drift = 0;
+  bool tracks_residual = false;
   const auto others_pass = [&] {
     if (workspace.set.lost_an_atom()) return false;
-    const double drift = moved_since_scan ? workspace.scanned.distance(support().residual()) : 0;
-    return shortlist_.ceiling() + drift <= highest_score();
+    const double tracked = tracks_residual ? workspace.scanned.distance(support().residual()) : 0;
+    return shortlist_.ceiling() + drift + tracked <= highest_score();
   };
 
   double previous = kInfinity;
   for (int pass = 0; pass < kMostRefinements; ++pass) {
-    const double excess = measure_excess(workspace);
+    double excess = measure_excess(workspace);
     // After a small correction, the correlations that the overlaps give are good enough.
-    if (pass == 0 || workspace.set.noise() > tolerance * iterate_.penalty / 4)
+    if (pass == 0 || workspace.set.noise() > tolerance * iterate_.penalty / 4) {
       workspace.set.measure();
+    }
+    if (const auto moved =
+            excess > tolerance && !tracks_residual ? correct_from_gram(workspace) : std::nullopt) {
+      drift += *moved;
+      excess = 0;
+    }
     const double noise = kNoise * residual_norm_;
     if (excess <= tolerance && is_on_target() &&
-        workspace.active_set.worst_violator(highest_score(), noise) < 0) {
+        workspace.set.worst_violator(highest_score(), noise) < 0) {
       if (!others_pass()) return false;
       set_ray(workspace, highest_score());
       return true;
@@ -350,7 +392,7 @@ bool L1Rounds::refine(L1Workspace& workspace, double stage, bool closing) {
       return false;
     }
 
-    if (!std::exchange(moved_since_scan, true)) workspace.scanned.assign(support().residual());
+    if (!std::exchange(tracks_residual, true)) workspace.scanned.assign(support().residual());
     const Index steps = iterate_.steps;
     workspace.active_set.settle(workspace.excess);
     advance(workspace, stage, noise);
@@ -374,16 +416,17 @@ L1Objective::Cost L1Rounds::cost() const {
   return cost;
 }
 
-// The dual needs a ray orthogonal to the free atoms, which the residual is only to a tolerance. So
-// their part of the code is taken off the signal, which leaves an error of the second order.
+// Since y = r + Dx, r . y is |r|^2 plus the code's product with its correlations. The dual needs a
+// ray orthogonal to the free atoms, which the residual is only to a tolerance. So their part of the
+// code is taken off the signal, which leaves an error of the second order.
 void L1Rounds::set_ray(const L1Workspace& workspace, double peak) {
   const Vector& coef = support().coef();
-  ray_ = {support().residual().dot(support().signal()),
-          std::sqrt(residual_norm_ * residual_norm_ + support().ridge_cost(coef)), peak};
-  if (objective_.weights().free_atoms().empty()) return;
+  const L1Objective::Cost parts = cost();
+  const double squared_norm = residual_norm_ * residual_norm_ + parts.ridge;
+  ray_ = {squared_norm + iterate_.penalty * parts.l1_norm, std::sqrt(squared_norm), peak};
   for (Index i = 0; i < coef.size(); ++i) {
-    if (std::abs(iterate_.weighted_signs[i]) < 0.5)
-      ray_.along_signal -= coef[i] * workspace.excess[i];
+    if (std::abs(iterate_.weighted_signs[i]) > 0.5)
+      ray_.along_signal += coef[i] * workspace.excess[i];
   }
 }
 
@@ -395,7 +438,7 @@ void L1Rounds::give_up(L1Workspace& workspace, Status status, const Worker& work
   shortlist_.clear();
   workspace.set.load(iterate_, objective_.weights(), shortlist_, false, 0, worker);
   // No scale makes the ray feasible while a free atom could still help.
-  if (workspace.active_set.worst_violator(iterate_.penalty, kNoise * residual_norm_) >= 0) {
+  if (workspace.set.worst_violator(iterate_.penalty, kNoise * residual_norm_) >= 0) {
     ray_.peak = kInfinity;
   }
   record(workspace, status);

@@ -2,6 +2,7 @@
 
 #include "solvers/l1/active_set.hpp"
 #include "solvers/l1/homotopy.hpp"
+#include "solvers/l1/whole_set.hpp"
 #include "solvers/penalty/l1_objective.hpp"
 #include "solvers/scan/shortlist.hpp"
 
@@ -12,10 +13,11 @@ struct L1Workspace {
   L1Workspace(const L1Problem& problem, const Gram<float>* gram) : set(problem, gram) {}
 
   WorkingSet set;
-  ActiveSet active_set{set};
+  ActiveSet<WorkingSet> active_set{set};
   Homotopy homotopy{set};
   Vector excess;
   Vector scanned;
+  Vector step;
   std::vector<Term> terms;
 };
 
@@ -43,6 +45,15 @@ class L1Rounds {
   [[nodiscard]] Index wanted() const;
   // Whether the next round can use correlations with this error. If not, it scans by itself.
   [[nodiscard]] bool can_use_scan(double error);
+
+  // Before the first round of a penalised problem, takes the steps that it can on all atoms at
+  // once. Returns whether they reached the level. Then the set's correlations are current.
+  bool descend(WholeSet& set, ActiveSet<WholeSet>& method, const float* products);
+  // An atom that scores less than this, by a scan with that error, is not needed to prove the
+  // level.
+  [[nodiscard]] double closing_score(double error) const {
+    return 0.98 * iterate_.penalty - 2 * error;
+  }
 
   void run_round(L1Workspace& workspace, const Worker& worker);
 
@@ -81,6 +92,8 @@ class L1Rounds {
   void advance(L1Workspace& workspace, double stage, double slack);
   // Returns whether the iterate is proved optimal, and if so sets the dual ray.
   bool refine(L1Workspace& workspace, double stage, bool closing);
+  // Removes a small excess without reading the atoms again. Returns how far the residual moved.
+  std::optional<double> correct_from_gram(L1Workspace& workspace);
   // Sets workspace.excess, and returns the largest relative to the penalty.
   double measure_excess(L1Workspace& workspace);
   // After a round that did not finish the level: goes on, goes on with more care, or gives up.

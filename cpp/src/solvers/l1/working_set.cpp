@@ -3,22 +3,6 @@
 #include "linalg/rows.hpp"
 
 namespace sparsight {
-namespace {
-
-// Squared distances from the active span, for a projection whose weights are small. From overlaps a
-// distance is a difference from 1, so float gives two digits of the first, and double gives eight
-// of the second. A corrected projection's rest is good to 1e-13, which gives two digits of the
-// third.
-constexpr double kFloatResolution = 5e-6;
-constexpr double kDoubleResolution = 1e-8;
-constexpr double kCorrectedResolution = 1e-23;
-
-// Rounding in a squared distance grows with the weights of the projection.
-double scaled(double squared_distance, const Vector& projection) {
-  return squared_distance * (1 + projection.squared_norm());
-}
-
-}  // namespace
 
 void WorkingSet::load(Iterate& iterate, const AtomWeights& weights, const Shortlist& shortlist,
                       bool watch_active, Index max_steps, const Worker& worker) {
@@ -116,50 +100,60 @@ void WorkingSet::measure() {
   }
 }
 
+// The new excess is the old one less the active atoms' Gram matrix times the step.
+std::optional<double> WorkingSet::try_correction(const Vector& excess, double tolerance,
+                                                 Vector& step) {
+  const Support& support = iterate_->support;
+  if (gram_ == nullptr || iterate_->in_double()) return std::nullopt;
+  const double squared_length = support.factor().solve(excess, step);
+  const double room = tolerance - kFloatNoise * step.norm();
+  if (room < 0 || iterate_->first_zero(1, step).position >= 0) return std::nullopt;
+  const AtomSpan atoms = support.atoms();
+  for (Index i = 0; i < support.size(); ++i) {
+    const float* row = gram_->row(atoms[i]);
+    double rest = excess[i] - support.ridge(atoms[i]) * step[i];
+#pragma omp simd reduction(+ : rest)
+    for (Index j = 0; j < support.size(); ++j) rest += row[atoms[j]] * -step[j];
+    if (std::abs(rest) > room) return std::nullopt;
+  }
+  move(1, step);
+  return squared_length;
+}
+
 double WorkingSet::project(Index candidate, Vector& projection) {
   if (gram_ != nullptr) {
     // The candidate is about to enter, and its overlaps then come from memory.
     const float* row = gram_->row(candidates_[candidate]);
     for (const AtomId other : candidates_) __builtin_prefetch(row + other);
   }
-  column_.resize(std::ssize(members_));
-  for (Index i = 0; i < column_.size(); ++i) column_[i] = overlaps(i)[candidate];
+  column_.gather(std::ssize(members_), [&](Index i) { return overlaps(i)[candidate]; });
   const Support& support = iterate_->support;
   const double squared_norm = support.is_masked() ? row_of(candidate)[candidate]
                                                   : support.squared_norm(candidates_[candidate]);
   double squared_distance =
       std::max(0.0, squared_norm - support.factor().solve(column_, projection));
-  const bool close = !fills_the_space() && !is_clear_of_span(squared_distance, projection);
+  const bool close =
+      !iterate_->fills_the_space() && !iterate_->is_clear_of_span(squared_distance, projection);
   if ((close && iterate_->in_double()) || iterate_->precision == OverlapPrecision::kCorrected) {
     squared_distance = support.correct_projection(candidates_[candidate], projection);
   }
-  return fills_the_space() ? 0 : squared_distance;
+  return iterate_->fills_the_space() ? 0 : squared_distance;
 }
 
-double WorkingSet::resolution(const Vector& projection) const {
-  return scaled(iterate_->in_double() ? kCorrectedResolution : kFloatResolution, projection);
-}
-
-bool WorkingSet::is_clear_of_span(double squared_distance, const Vector& projection) const {
-  return squared_distance >=
-         scaled(iterate_->in_double() ? kDoubleResolution : kFloatResolution, projection);
-}
-
-WorkingSet::Block WorkingSet::first_zero(double step, const Vector& direction) const {
-  const Vector& coef = iterate_->support.coef();
-  Block block{step};
-  for (Index at = 0; at < coef.size(); at += Vector::kLanes) {
-    const auto weighted_signs = iterate_->weighted_signs.lanes(at);
-    const auto end = (coef.lanes(at) + step * direction.lanes(at)) * weighted_signs;
-    const unsigned crossing =
-        simd::greater<double>(decltype(end){}, end) &
-        simd::greater<double>(decltype(end){}, direction.lanes(at) * weighted_signs);
-    for_each_bit(crossing, at, [&](Index i) {
-      const double reach = std::max(0.0, -coef[i] / direction[i]);
-      if (reach <= block.step) block = {reach, i};
-    });
+Index WorkingSet::worst_violator(double penalty, double slack) const {
+  using Lanes = simd::Vec<double>;
+  const Vector& correlations = correlations_;
+  Lanes worst = simd::splat(slack);
+  Lanes where = simd::splat(-1.0);
+  Lanes index = simd::iota<double>();
+  for (Index at = 0; at < correlations.size(); at += Vector::kLanes, index += Vector::kLanes) {
+    const Lanes excess = simd::max(correlations.lanes(at) - penalty * up_.lanes(at),
+                                   -correlations.lanes(at) - penalty * down_.lanes(at));
+    where = excess > worst ? index : where;
+    worst = simd::max(excess, worst);
   }
-  return block;
+  const double top = simd::largest<double>(worst);
+  return static_cast<Index>(simd::largest<double>(worst == top ? where : simd::splat(-1.0)));
 }
 
 void WorkingSet::rates(const Vector& direction, Vector& rates) const {
@@ -182,20 +176,15 @@ void WorkingSet::move(double step, const Vector& direction, const Vector& rates)
 
 void WorkingSet::enter(Index candidate, double sign, double coef, const Vector& projection,
                        double squared_distance) {
-  if (!is_clear_of_span(squared_distance, projection)) {
-    iterate_->precision =
-        iterate_->in_double() ? OverlapPrecision::kCorrected : OverlapPrecision::kFloatFailed;
-  }
-  iterate_->support.append(candidates_[candidate], coef, projection,
-                           std::max(squared_distance, resolution(projection)));
-  iterate_->weighted_signs.push_back(weighted_sign(candidate, sign));
+  iterate_->append({candidates_[candidate], coef, weighted_sign(candidate, sign)}, projection,
+                   squared_distance);
   close(candidate);
   const double* row = row_of(candidate);
   members_.push_back({candidate_rows_[candidate], candidate});
   for (Index at = 0; at < stride_; at += Vector::kLanes) {
     simd::store(correlations_.data() + at, correlations_.lanes(at) - coef * simd::load(row + at));
   }
-  count_step();
+  check_in();
 }
 
 double WorkingSet::leave(Index position, Vector& solution) {
@@ -205,13 +194,13 @@ double WorkingSet::leave(Index position, Vector& solution) {
     open(members_[position].candidate);
   }
   members_.erase(members_.begin() + position);
-  iterate_->weighted_signs.erase(position);
-  count_step();
-  return iterate_->support.remove(position, solution);
+  const double loss = iterate_->remove(position, solution);
+  check_in();
+  return loss;
 }
 
-void WorkingSet::count_step() {
-  if (++iterate_->steps % 64 == 0) worker_->checkpoint();
+void WorkingSet::check_in() {
+  if (iterate_->steps % 64 == 0) worker_->checkpoint();
 }
 
 void WorkingSet::rebuild(Iterate& iterate, std::span<const Term> terms, const Worker& worker) {
@@ -222,7 +211,7 @@ void WorkingSet::rebuild(Iterate& iterate, std::span<const Term> terms, const Wo
   iterate.weighted_signs.resize(0);
   Vector projection;
   for (const auto& [atom, coef, weighted_sign] : terms) {
-    if (fills_the_space()) break;
+    if (iterate_->fills_the_space()) break;
     if (support.size() % 16 == 0) worker.checkpoint();
     column_.resize(support.size());
     if (gram_ != nullptr && !iterate.in_double()) {
@@ -234,8 +223,8 @@ void WorkingSet::rebuild(Iterate& iterate, std::span<const Term> terms, const Wo
         support.squared_norm(atom) - support.factor().solve(column_, projection);
     if (iterate.precision == OverlapPrecision::kCorrected) {
       squared_distance = support.correct_projection(atom, projection);
-      if (squared_distance < resolution(projection)) continue;
-    } else if (!is_clear_of_span(squared_distance, projection)) {
+      if (squared_distance < iterate_->resolution(projection)) continue;
+    } else if (!iterate_->is_clear_of_span(squared_distance, projection)) {
       continue;
     }
     support.append(atom, coef, projection, squared_distance);

@@ -16,12 +16,6 @@ class WorkingSet {
   // What `up` and `down` hold for a side on which a candidate cannot enter.
   static constexpr double kClosed = 1e200;
 
-  // How far a move may go before an active coefficient reaches zero.
-  struct Block {
-    double step;
-    Index position = -1;  // or -1 for the whole step
-  };
-
   WorkingSet(const L1Problem& problem, const Gram<float>* gram)
       : atoms_(problem.job.atoms()),
         gram_(gram),
@@ -52,7 +46,7 @@ class WorkingSet {
   [[nodiscard]] Iterate& iterate() { return *iterate_; }
   // What the moves since load() or measure() may have added to a correlation through rounding.
   [[nodiscard]] double noise() const {
-    return (iterate_->in_double() ? 1e-13 : 2e-7) * std::sqrt(squared_travel_);
+    return (iterate_->in_double() ? kDoubleNoise : kFloatNoise) * std::sqrt(squared_travel_);
   }
   // False once the steps are used up, or the correlations are too noisy to decide by.
   [[nodiscard]] bool can_step() const {
@@ -64,6 +58,8 @@ class WorkingSet {
 
   // A candidate is optimal at zero while -penalty * down <= correlation <= penalty * up.
   [[nodiscard]] const Vector& correlations() const { return correlations_; }
+  [[nodiscard]] double correlation(Index candidate) const { return correlations_[candidate]; }
+  [[nodiscard]] double bound(Index candidate) const { return up_[candidate]; }
   [[nodiscard]] const Vector& up() const { return up_; }
   [[nodiscard]] const Vector& down() const { return down_; }
 
@@ -73,13 +69,15 @@ class WorkingSet {
   // Sets the weights of a candidate's projection on the active atoms, and returns its squared
   // distance from their span.
   double project(Index candidate, Vector& projection);
-  // The smallest squared distance that rounding in the overlaps does not swamp.
-  [[nodiscard]] double resolution(const Vector& projection) const;
-  [[nodiscard]] bool fills_the_space() const {
-    return iterate_->support.size() == iterate_->support.dimension();
-  }
 
-  [[nodiscard]] Block first_zero(double step, const Vector& direction) const;
+  // The candidate whose correlation most exceeds its bound at this penalty, by more than `slack`,
+  // or -1.
+  [[nodiscard]] Index worst_violator(double penalty, double slack) const;
+
+  // Takes the Newton step that removes `excess` from the active correlations, if the Gram matrix
+  // shows that it leaves no more than `tolerance` and changes no sign. Returns the squared length
+  // of the residual's change.
+  std::optional<double> try_correction(const Vector& excess, double tolerance, Vector& step);
 
   // rates = the candidates' overlaps with the active atoms combined by `direction`
   void rates(const Vector& direction, Vector& rates) const;
@@ -103,15 +101,18 @@ class WorkingSet {
     Index candidate;  // or -1
   };
 
-  // Whether overlaps of the present precision give that distance to several digits.
-  [[nodiscard]] bool is_clear_of_span(double squared_distance, const Vector& projection) const;
+  // The usual error of an overlap in each precision.
+  static constexpr double kFloatNoise = 2e-7;
+  static constexpr double kDoubleNoise = 1e-13;
+
   [[nodiscard]] bool is_free(Index candidate) const { return up_[candidate] == free_bound_; }
   void list_free_atoms();
   // Fills in a candidate's row of the overlaps, if it has none yet, and returns the row.
   const double* row_of(Index candidate);
   void open(Index candidate);
   void close(Index candidate) { up_[candidate] = down_[candidate] = kClosed; }
-  void count_step();
+  // Lets an interruption through now and then.
+  void check_in();
   void fill_overlaps(AtomSpan atoms, Index first_row);
   [[nodiscard]] const double* overlaps(Index position) const {
     return overlaps_.data() + members_[position].row * stride_;

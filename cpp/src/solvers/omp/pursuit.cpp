@@ -94,7 +94,7 @@ void Pursuit::write(Code& code) {
   }
   const double norm = support_.signal_norm();
   // Only a bound needs it.
-  const double exact_residual_norm = limits_.max_error ? norm * support_.residual().norm() : 0;
+  const double exact_residual_norm = limits_.max_error ? norm * support_.residual_norm() : 0;
   support_.write(code);
   code.gap = excess_ * norm * norm / 2;
   code.n_iter = steps_;

@@ -28,7 +28,7 @@ class Pursuit {
 
   [[nodiscard]] Support& support() { return support_; }
   [[nodiscard]] bool is_full() const { return support_.size() == max_atoms_; }
-  [[nodiscard]] bool is_done() { return is_full() || support_.residual().norm() <= enough_; }
+  [[nodiscard]] bool is_done() { return is_full() || support_.residual_norm() <= enough_; }
   // The residual's norm at which the pursuit stops, for the unit signal.
   [[nodiscard]] double enough() const { return enough_; }
 

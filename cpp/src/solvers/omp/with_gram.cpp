@@ -55,8 +55,7 @@ class Solver final : public BlockSolver {
       if (support.size() % 32 == 0) worker.checkpoint();
 
       const T* row = gram_.row(atom);
-      overlaps_.resize(support.size());
-      for (Index i = 0; i < support.size(); ++i) overlaps_[i] = row[support.atoms()[i]];
+      overlaps_.gather(support.size(), [&](Index i) { return row[support.atoms()[i]]; });
       trial_.atom = atom;
       trial_.correlation = scores_.correlation(atom);
       trial_.squared_distance = 1 - support.factor().solve(overlaps_, trial_.projection);

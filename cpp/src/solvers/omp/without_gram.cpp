@@ -83,7 +83,7 @@ class ByScores {
     void start(Index signal) {
       pursuit.start(signal);
       scores.start(pursuit.support().excluded());
-      direction.assign(pursuit.support().signal());
+      direction.assign(pursuit.support().residual());
       step = -1;
       spans = false;
     }

@@ -78,7 +78,7 @@ void Shortlist::collect(Index first, Index count, const float* correlations, Sco
   // through few more atoms than are wanted.
   constexpr Index kGroup = 4;
   const Index n_buckets = round_up(3 * wanted_, kGroup * kLanes);
-  if (first == 0 && count >= n_buckets) {
+  if (first == 0 && threshold_ == 0 && count >= n_buckets) {
     scratch_.resize(n_buckets);
     for (Index bucket = 0; bucket < n_buckets; bucket += kGroup * kLanes) {
       Lanes top[kGroup] = {};

@@ -28,6 +28,8 @@ class Shortlist {
   // `correlations` is padded with zeros to whole vectors, and is overwritten. The true correlations
   // are within `error` of `scale` times those offered, and `scale` is 1 or the residual's norm.
   void start(Support& support, Index wanted, double scale, double error);
+  // After start(): lists no atom whose offered score is below this, which must be positive.
+  void set_floor(double score) { threshold_ = static_cast<float>(score); }
   void offer(Index first, Index count, float* correlations);
   void finish();
 

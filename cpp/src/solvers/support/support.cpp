@@ -8,8 +8,8 @@ void Support::start(Index signal) {
   const Index n_features = job_.atoms().n_features();
   dimension_ = n_features - (is_masked() ? std::count(mask_, mask_ + n_features, 0) : 0);
   if (has_ridge()) dimension_ = job_.atoms().size();
-  job_.read(signal, signal_);
-  residual_.assign(signal_);
+  job_.read(signal, residual_);
+  residual_norm_.reset();
   atoms_.clear();
   coef_.resize(0);
   factor_.clear();
@@ -81,6 +81,7 @@ double Support::correct_projection(AtomId atom, Vector& projection) const {
 }
 
 void Support::append(AtomId atom, double coef, const Vector& projection, double squared_distance) {
+  residual_norm_.reset();
   atoms_.push_back(atom);
   coef_.push_back(coef);
   pending_.push_back(coef);
@@ -88,6 +89,7 @@ void Support::append(AtomId atom, double coef, const Vector& projection, double 
 }
 
 double Support::remove(Index position, Vector& solution) {
+  residual_norm_.reset();
   const double change = pending_[position] - coef_[position];
   if (change != 0) {
     removed_.push_back(atoms_[position]);
@@ -101,8 +103,7 @@ double Support::remove(Index position, Vector& solution) {
 
 void Support::write(Code& code, double negligible) {
   // Rounding changes a residual this large by less than a float's precision.
-  const bool tracks_rounding =
-      job_.is_float() && residual().squared_norm() < 1e-4 * coef_.squared_norm();
+  const bool tracks_rounding = job_.is_float() && residual_norm() < 1e-2 * coef_.norm();
   code.terms.resize(size());
   for (Index i = 0; i < size(); ++i) {
     const bool kept = std::abs(coef_[i]) > negligible;
@@ -112,8 +113,9 @@ void Support::write(Code& code, double negligible) {
     const double rounded = value * job_.atoms().norm(atoms_[i]) / signal_norm();
     pending_[i] += rounded - coef_[i];
     coef_[i] = rounded;
+    residual_norm_.reset();
   }
-  code.residual_norm = signal_norm() * (size() > 0 ? residual().norm() : 1);
+  code.residual_norm = signal_norm() * (size() > 0 ? residual_norm() : 1);
 }
 
 }  // namespace sparsight

@@ -20,7 +20,7 @@ class Support {
   [[nodiscard]] AtomSpan excluded() const { return job_.excluded(index_); }
   [[nodiscard]] const Vector& coef() const { return coef_; }
   [[nodiscard]] const InverseFactor& factor() const { return factor_; }
-  [[nodiscard]] const Vector& signal() const { return signal_; }
+
   [[nodiscard]] double signal_norm() const { return job_.norm(index_); }
 
   // The most atoms that can be independent.
@@ -53,9 +53,16 @@ class Support {
   // exact residual of a signal within rounding of the true one, and its correlations keep their
   // relative accuracy however small it gets.
   const Vector& residual();
+  double residual_norm() {
+    if (!residual_norm_) residual_norm_ = residual().norm();
+    return *residual_norm_;
+  }
+  // For a caller that knows it without the residual. It holds until the code next changes.
+  void set_residual_norm(double norm) { residual_norm_ = norm; }
 
   // coef += step * direction
   void move(double step, const Vector& direction) {
+    residual_norm_.reset();
     coef_.add(step, direction);
     pending_.add(step, direction);
   }
@@ -85,8 +92,8 @@ class Support {
   const std::uint8_t* mask_ = nullptr;
   Index dimension_ = 0;
   Index index_ = 0;
-  Vector signal_;
   Vector residual_;
+  std::optional<double> residual_norm_;
   std::vector<AtomId> atoms_;
   Vector coef_;
   InverseFactor factor_;
