@@ -186,6 +186,13 @@ def test_initial_codes_save_steps_and_change_nothing(problem, case, method, dtyp
     assert_allclose(others, [least, least], rtol=tolerance)
 
 
+def test_an_initial_code_that_is_dropped_whole_does_not_end_the_descent(gram):
+    atoms = Dictionary(np.eye(2), gram=gram)
+    assert_allclose(
+        lasso(atoms, [1.0, 0], 1e-7, initial=[-1, 0]).coef.toarray(), [[1 - 1e-7, 0]], 1e-12
+    )
+
+
 def test_initial_codes_keep_to_signs_and_exclusions():
     codes = lasso(
         np.eye(3),

@@ -9,7 +9,7 @@
 namespace sparsight {
 
 struct GroupLassoOptions {
-  // Newton steps for each signal.
+  // Sweeps and Newton steps, for each signal.
   std::optional<Index> max_iter;
 };
 

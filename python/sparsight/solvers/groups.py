@@ -37,7 +37,7 @@ def group_lasso(
     mask, exclude, n_threads
         As for :func:`lasso`.
     max_iter : int, optional
-        A limit on Newton steps for each signal.
+        A limit on sweeps and Newton steps for each signal.
 
     Returns
     -------

@@ -1,9 +1,11 @@
 // The group lasso (Yuan and Lin, 2006), in rounds. A scan of all atoms lists the groups that most
-// violate optimality, and Newton's method solves the problem on those and the active ones.
+// violate optimality, and the problem is solved on those and the active ones: by block descent
+// while that promises to be the faster, and then by Newton's method.
 #include "sparsight/group_lasso.hpp"
 
 #include "base/checks.hpp"
 #include "solvers/batch/driver.hpp"
+#include "solvers/group/block_descent.hpp"
 #include "solvers/group/variance_newton.hpp"
 #include "solvers/penalty/duality.hpp"
 
@@ -14,6 +16,9 @@ namespace {
 constexpr Index kLeastNewGroups = 8;
 // A round that adds groups is solved only to this violation, since more may follow.
 constexpr double kRoughViolation = 0.03;
+// The gap is about the violation's share of the objective, so in float this meets its limit. The
+// objective's own error is far smaller: about the violation's square.
+constexpr double kFloatViolation = 1e-5;
 // The rounding of a correlation with y - Dx.
 constexpr double kNoise = 1e-15;
 
@@ -24,6 +29,8 @@ class Solver final : public BlockSolver {
         job_(problem.job),
         all_(job_.atoms()),
         limits_(Precision::of(job_.is_float())),
+        tolerance_(job_.is_float() ? kFloatViolation : limits_.optimality),
+        descent_(problem),
         in_atom_space_(make_atom_space_fit(problem)),
         in_feature_space_(make_feature_space_fit(problem)),
         correlations_(all_.size()) {}
@@ -35,38 +42,96 @@ class Solver final : public BlockSolver {
   }
 
  private:
+  enum class Method { kDescent, kNewton };
+
   void solve_signal(Index signal, Code& code, const Worker& worker) {
     const double given = problem_.penalties[problem_.penalties.size() == 1 ? 0 : signal];
     penalty_ = given / job_.norm(signal) / all_.max_norm();
     job_.read(signal, signal_);
+    residual_.assign(signal_);
     working_.signal = signal;
     working_.groups.clear();
-    variances_.resize(0);
-    atoms_.clear();
-    coef_.clear();
-    residual_.assign(signal_);
+    working_.atoms.clear();
+    coef_.resize(0);
+    method_ = Method::kDescent;
+    fit_ = nullptr;
+    steps_ = 0;
 
     DualRay ray;
     // Whether the working groups are solved as well as they can be.
     for (bool finished = true;;) {
       worker.checkpoint();
-      ray = scan(code.n_iter > 0 && fit_->residual() != nullptr ? *fit_->residual() : residual_);
-      if ((finished && violators_.empty()) || code.n_iter >= problem_.max_steps) break;
+      ray = scan(fit_ != nullptr && fit_->residual() != nullptr ? *fit_->residual() : residual_);
       const bool grows = !violators_.empty();
-      if (grows) renew_working_groups();
-      const double tolerance =
-          grows ? std::min(kRoughViolation, newton_.violation() / 4) : limits_.optimality;
-      const Index steps = code.n_iter;
-      bool progresses = true;
-      while (progresses && newton_.violation() > tolerance && code.n_iter < problem_.max_steps) {
-        progresses = newton_.step(worker);
-        code.n_iter += progresses;
+      if (steps_ >= problem_.max_steps || (finished && !grows)) {
+        // Block descent only estimates its violation.
+        if (method_ == Method::kNewton || ray.peak <= penalty_ * (1 + 4 * tolerance_) + kNoise ||
+            steps_ >= problem_.max_steps)
+          break;
+        method_ = Method::kNewton;
       }
-      finished = !progresses || newton_.violation() <= limits_.optimality;
-      if (code.n_iter == steps && finished) break;
-      read_code();
+      if (grows) renew_working_groups();
+      const double goal =
+          grows ? std::clamp((ray.peak / penalty_ - 1) / 8, tolerance_, kRoughViolation)
+                : tolerance_;
+      // Every round takes a step or counts as one, so that max_iter ends any cycle.
+      const Index steps = steps_;
+      if (method_ == Method::kDescent) finished = descend(goal, worker);
+      if (method_ == Method::kNewton) finished = take_newton_steps(goal, worker);
+      steps_ = std::max(steps_, steps + 1);
     }
     write(ray, code);
+  }
+
+  // How many sweeps take as long as Newton's method would, which factorises about five times. The
+  // rates were fitted to timings.
+  [[nodiscard]] double sweeps_worth_newton() const {
+    const auto k = static_cast<double>(coef_.size());
+    const auto m = static_cast<double>(all_.n_features());
+    const auto n_groups = static_cast<double>(working_.size());
+    const double side = outnumbers_features() ? m : k;
+    const bool cached = !problem_.covariances.empty() && k >= n_groups * kLeastCachedGroup;
+    const double building = !outnumbers_features() ? 8 * k * k
+                            : cached               ? 3 * n_groups * m * m
+                                                   : k * m * m / 2;
+    const double step = side * side * (side / 4 + n_groups) + building;
+    return 5 * step / (k * m + 500 * n_groups);
+  }
+
+  // This and the next return whether the working groups are finished.
+  bool descend(double goal, const Worker& worker) {
+    constexpr Index kSpan = 5;  // sweeps over which the rate of convergence is judged
+    const double budget = sweeps_worth_newton();
+    double earlier = 0;
+    descent_.restart();
+    for (Index sweep = 0; steps_ < problem_.max_steps; ++sweep, worker.checkpoint()) {
+      const double violation = descent_.sweep(working_, penalty_, coef_, residual_);
+      ++steps_;
+      if (violation <= goal) return violation <= tolerance_;
+      if (sweep % kSpan != 1) continue;
+      const double fall = std::log(std::exchange(earlier, violation) / violation) / kSpan;
+      const bool too_slow = sweep > kSpan && !(std::log(violation / tolerance_) < budget * fall);
+      if (too_slow || steps_ > problem_.max_steps / 2 + kSpan) {
+        method_ = Method::kNewton;
+        break;
+      }
+    }
+    return false;
+  }
+
+  bool take_newton_steps(double goal, const Worker& worker) {
+    if (fit_ == nullptr) {
+      fit_ = outnumbers_features() ? in_feature_space_.get() : in_atom_space_.get();
+      newton_.start(*fit_, working_, signal_, penalty_, coef_);
+    }
+    bool progresses = true;
+    while (progresses && newton_.violation() > goal && steps_ < problem_.max_steps) {
+      progresses = newton_.step(worker);
+      steps_ += progresses;
+    }
+    newton_.read(coef_);
+    update_residual();
+    return !progresses || newton_.violation() <= tolerance_;
   }
 
   // Lists the violators outside the working set, and returns the dual ray along `residual`.
@@ -84,7 +149,7 @@ class Solver final : public BlockSolver {
         squared_norm += correlations_[atom] * correlations_[atom];
       const double norm = std::sqrt(squared_norm) / all_.max_norm();
       peak = std::max(peak, norm);
-      if (norm > penalty_ * (1 + limits_.optimality) + kNoise &&
+      if (norm > penalty_ * (1 + tolerance_) + kNoise &&
           std::ranges::count(working_.groups, group) == 0) {
         violators_.emplace_back(-norm, group);
       }
@@ -94,16 +159,19 @@ class Solver final : public BlockSolver {
 
   // Keeps the active groups, and adds the worst violators.
   void renew_working_groups() {
-    const std::vector<Index> earlier = std::exchange(working_.groups, {});
+    std::swap(working_, earlier_);
+    working_.signal = earlier_.signal;
+    working_.groups.clear();
     working_.offsets = {0};
     working_.atoms.clear();
     working_.lengths.resize(0);
-    for (Index g = 0; g < std::ssize(earlier); ++g) {
-      if (variances_[g] == 0) continue;
-      variances_[working_.size()] = variances_[g];
-      add_group(earlier[g]);
+    for (Index g = 0; g < earlier_.size(); ++g) {
+      if (earlier_.norm_of(g, coef_) == 0) continue;
+      std::copy(&coef_[earlier_.offsets[g]], &coef_[earlier_.offsets[g + 1]],
+                &coef_[working_.offsets.back()]);
+      add_group(earlier_.groups[g]);
     }
-    variances_.resize(working_.size());
+    coef_.resize(working_.offsets.back());
 
     const Index n_new =
         std::min(std::ssize(violators_), std::max(kLeastNewGroups, working_.size()));
@@ -114,9 +182,8 @@ class Solver final : public BlockSolver {
          ++i) {
       add_group(violators_[i].second);
     }
-    variances_.resize(working_.size());
-    fit_ = outnumbers_features() ? in_feature_space_.get() : in_atom_space_.get();
-    newton_.start(*fit_, working_, signal_, penalty_, variances_);
+    coef_.resize(working_.offsets.back());
+    fit_ = nullptr;
   }
 
   [[nodiscard]] bool outnumbers_features() const {
@@ -133,39 +200,27 @@ class Solver final : public BlockSolver {
     working_.offsets.push_back(std::ssize(working_.atoms));
   }
 
-  void read_code() {
-    atoms_.clear();
-    coef_.clear();
-    squared_norms_.assign(working_.size(), 0);
-    for (Index g = 0; g < working_.size(); ++g) {
-      for (Index i = working_.offsets[g]; i < working_.offsets[g + 1]; ++i) {
-        const double value = variances_[g] * newton_.correlations()[i];
-        if (value == 0 || working_.lengths[i] == 0) continue;
-        atoms_.push_back(working_.atoms[i]);
-        coef_.push_back(value * working_.lengths[i]);
-        squared_norms_[g] += value * value;
-      }
-    }
-    update_residual();
-  }
-
   void update_residual() {
+    weights_.assign(coef_);
+    weights_.multiply(working_.lengths);
     residual_.assign(signal_);
-    all_.add(atoms_, coef_.data(), -1, residual_);
+    all_.add(working_.atoms, weights_.data(), -1, residual_);
     apply_mask(job_.mask(working_.signal), residual_.data(), residual_.size());
   }
 
   void write(const DualRay& ray, Code& code) {
     const double norm = job_.norm(working_.signal);
-    for (Index i = 0; i < std::ssize(atoms_); ++i) {
-      code.terms.emplace_back(atoms_[i], job_.output_coef(working_.signal, atoms_[i], coef_[i]));
-      coef_[i] = code.terms[i].second * all_.norm(atoms_[i]) / norm;
+    code.terms.reserve(coef_.size());
+    for (Index i = 0; i < coef_.size(); ++i) {
+      if (coef_[i] == 0) continue;
+      const AtomId atom = working_.atoms[i];
+      code.terms.emplace_back(
+          atom, job_.output_coef(working_.signal, atom, coef_[i] * working_.lengths[i]));
+      coef_[i] = code.terms.back().second * all_.max_norm() / norm;
     }
-    if (job_.is_float()) update_residual();
-    double objective = residual_.squared_norm() / 2;
-    for (Index g = 0; !atoms_.empty() && g < std::ssize(squared_norms_); ++g) {
-      objective += penalty_ * std::sqrt(squared_norms_[g]) * (1 + limits_.rounding);
-    }
+    update_residual();
+    const double objective = residual_.squared_norm() / 2 + penalty_ * working_.sum_of_norms(coef_);
+    code.n_iter = steps_;
     const double gap = std::max(0.0, objective - ray.penalised_bound(penalty_));
     code.residual_norm = norm * residual_.norm();
     code.gap = norm * norm * gap;
@@ -178,23 +233,24 @@ class Solver final : public BlockSolver {
   const Job& job_;
   const Atoms& all_;
   const Precision& limits_;
+  double tolerance_;
+  BlockDescent descent_;
+  VarianceNewton newton_;
   std::unique_ptr<RidgeFit> in_atom_space_;
   std::unique_ptr<RidgeFit> in_feature_space_;
-  RidgeFit* fit_ = nullptr;
-  VarianceNewton newton_;
+  RidgeFit* fit_ = nullptr;  // null until Newton's method has started on this working set
 
   double penalty_ = 0;  // for the unit signal and the longest atom
   Vector signal_;
+  Method method_ = Method::kDescent;
+  Index steps_ = 0;
   WorkingGroups working_;
-  Vector variances_;
+  WorkingGroups earlier_;
+  Vector coef_;  // of the working atoms
+  Vector residual_;
+  Vector weights_;
   std::vector<double> correlations_;
   std::vector<std::pair<double, Index>> violators_;  // negated norms, and groups
-
-  // The code, on unit atoms, with the squared norm of each working group's part.
-  std::vector<AtomId> atoms_;
-  std::vector<double> coef_;
-  std::vector<double> squared_norms_;
-  Vector residual_;
 };
 
 // Large groups repay their covariances, and small ones a Gram matrix.
@@ -213,7 +269,7 @@ void choose_caches(GroupProblem& problem) {
       kLeastNewGroups * static_cast<double>(job.atoms().size()) / problem.groups.size();
   if (job.is_masked() || working > 2 * m) return;
   problem.gram =
-      job.prepared().gram<double>(job.size(), 8 * working * working * m, job.execution());
+      job.prepared().gram<double>(job.size(), 4 * working * working * m, job.execution());
 }
 
 }  // namespace
@@ -227,7 +283,7 @@ Codes group_lasso(const Dictionary& dictionary, const Batch& batch,
   require(std::ssize(groups) == dictionary.n_atoms(), "there are ", dictionary.n_atoms(),
           " atoms but groups has ", groups.size(), " labels");
   const Job job(dictionary, batch, execution);
-  GroupProblem problem{job, Partition<AtomId>(groups), penalties, options.max_iter.value_or(1000)};
+  GroupProblem problem{job, Partition<AtomId>(groups), penalties, options.max_iter.value_or(2000)};
   choose_caches(problem);
   // Signals differ widely in their time, and gain nothing from company.
   constexpr Index kBlockSize = 4;

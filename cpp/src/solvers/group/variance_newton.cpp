@@ -1,7 +1,5 @@
 #include "solvers/group/variance_newton.hpp"
 
-#include "linalg/rows.hpp"
-
 namespace sparsight {
 namespace {
 
@@ -17,38 +15,43 @@ constexpr double kValueNoise = 1e-15;
 }  // namespace
 
 void VarianceNewton::start(RidgeFit& fit, const WorkingGroups& working, const Vector& signal,
-                           double penalty, Vector& variances) {
+                           double penalty, const Vector& coef) {
   fit_ = &fit;
   working_ = &working;
   penalty_ = penalty;
-  variances_ = &variances;
+  variances_.gather(working.size(), [&](Index g) { return working.norm_of(g, coef) / penalty; });
   fit.load(working, signal);
   evaluate();
 }
 
+void VarianceNewton::read(Vector& coef) const {
+  for (Index g = 0; g < working_->size(); ++g) {
+    for (Index i = working_->offsets[g]; i < working_->offsets[g + 1]; ++i)
+      coef[i] = variances_[g] * correlations_[i];
+  }
+}
+
 void VarianceNewton::evaluate() {
-  const Vector& variances = *variances_;
-  value_ = fit_->fit(variances, correlations_) + penalty_ * penalty_ * variances.l1_norm() / 2;
+  value_ = fit_->fit(variances_, correlations_) + penalty_ * penalty_ * variances_.l1_norm() / 2;
   norms_.resize(working_->size());
   gradient_.resize(working_->size());
   violation_ = 0;
   for (Index g = 0; g < working_->size(); ++g) {
-    const double* first = correlations_.data() + working_->offsets[g];
-    norms_[g] = std::sqrt(squared_norm(first, std::ssize(working_->atoms_of(g))));
+    norms_[g] = working_->norm_of(g, correlations_);
     gradient_[g] = (penalty_ - norms_[g]) * (penalty_ + norms_[g]) / 2;
     const double excess = norms_[g] / penalty_ - 1;
-    violation_ = std::max(violation_, variances[g] > 0 ? std::abs(excess) : excess);
+    violation_ = std::max(violation_, variances_[g] > 0 ? std::abs(excess) : excess);
   }
 }
 
 void VarianceNewton::minimise_model() {
   fit_->hessian(correlations_, hessian_);
-  const Vector& variances = *variances_;
+
   moving_.clear();
   scales_.resize(0);
   factor_.clear();
   for (Index g = 0; g < working_->size(); ++g) {
-    if (variances[g] == 0 && gradient_[g] >= 0) continue;
+    if (variances_[g] == 0 && gradient_[g] >= 0) continue;
     const double scale = 1 / std::sqrt(std::max(hessian_.row(g)[g], 1e-200));
     column_.resize(std::ssize(moving_));
     for (Index i = 0; i < column_.size(); ++i)
@@ -76,7 +79,7 @@ void VarianceNewton::minimise_model() {
     double step = rest;
     Index blocker = -1;
     for (Index i = 0; i < direction_.size(); ++i) {
-      const double room = std::max(0.0, variances[moving_[i]] + change_[moving_[i]]);
+      const double room = std::max(0.0, variances_[moving_[i]] + change_[moving_[i]]);
       if (room + step * direction_[i] * scales_[i] >= 0) continue;
       step = room / -(direction_[i] * scales_[i]);
       blocker = i;
@@ -85,7 +88,7 @@ void VarianceNewton::minimise_model() {
       change_[moving_[i]] += step * direction_[i] * scales_[i];
     if (blocker < 0) return;
     rest -= step;
-    change_[moving_[blocker]] = -variances[moving_[blocker]];
+    change_[moving_[blocker]] = -variances_[moving_[blocker]];
     factor_.remove(blocker, direction_);
     moving_.erase(moving_.begin() + blocker);
     scales_.erase(blocker);
@@ -94,15 +97,15 @@ void VarianceNewton::minimise_model() {
 
 bool VarianceNewton::step(const Worker& worker) {
   minimise_model();
-  Vector& variances = *variances_;
-  previous_.assign(variances);
+
+  previous_.assign(variances_);
   const double value = value_;
   const double violation = violation_;
   double promised = -gradient_.dot(change_);
   for (int halving = 0; halving < kMostHalvings && promised > 0; ++halving, promised /= 2) {
     worker.checkpoint();
-    for (Index g = 0; g < variances.size(); ++g) {
-      variances[g] = std::max(0.0, previous_[g] + std::ldexp(change_[g], -halving));
+    for (Index g = 0; g < variances_.size(); ++g) {
+      variances_[g] = std::max(0.0, previous_[g] + std::ldexp(change_[g], -halving));
     }
     evaluate();
     if (value - value_ >= std::max(kSufficientDecrease * promised, kValueNoise)) return true;
@@ -110,7 +113,7 @@ bool VarianceNewton::step(const Worker& worker) {
     if (violation < 1e-2 && violation_ < violation / 2) return true;
     if (promised < kValueNoise) break;
   }
-  variances.assign(previous_);
+  variances_.assign(previous_);
   evaluate();
   return false;
 }

@@ -14,14 +14,14 @@ namespace sparsight {
 // solve, so atoms that are nearly parallel do not slow it.
 class VarianceNewton {
  public:
-  // Loads the fit. `variances` has one for each working group, and is moved by step().
+  // Loads the fit, and takes the variances that suit `coef`, which has an entry for each working
+  // atom.
   void start(RidgeFit& fit, const WorkingGroups& working, const Vector& signal, double penalty,
-             Vector& variances);
+             const Vector& coef);
+  void read(Vector& coef) const;
 
   // The largest miss of an optimality condition, relative to the penalty.
   [[nodiscard]] double violation() const { return violation_; }
-  // For each working atom. Times its group's variance, it is the atom's coefficient.
-  [[nodiscard]] const Vector& correlations() const { return correlations_; }
 
   // Returns false, and leaves the variances as they were, if rounding hides any progress.
   bool step(const Worker& worker);
@@ -34,7 +34,7 @@ class VarianceNewton {
   RidgeFit* fit_ = nullptr;
   const WorkingGroups* working_ = nullptr;
   double penalty_ = 0;
-  Vector* variances_ = nullptr;
+  Vector variances_;
 
   double value_ = 0;
   double violation_ = 0;

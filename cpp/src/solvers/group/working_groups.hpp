@@ -4,6 +4,7 @@
 
 #include "base/lazy.hpp"
 #include "linalg/matrix.hpp"
+#include "linalg/rows.hpp"
 #include "solvers/batch/job.hpp"
 #include "solvers/batch/partition.hpp"
 
@@ -26,6 +27,17 @@ struct WorkingGroups {
   [[nodiscard]] Index size() const { return std::ssize(groups); }
   [[nodiscard]] AtomSpan atoms_of(Index position) const {
     return AtomSpan(atoms).subspan(offsets[position], offsets[position + 1] - offsets[position]);
+  }
+
+  // Of one group's part of `values`, which has an entry for each working atom.
+  [[nodiscard]] double norm_of(Index position, const Vector& values) const {
+    return std::sqrt(
+        squared_norm(values.data() + offsets[position], std::ssize(atoms_of(position))));
+  }
+  [[nodiscard]] double sum_of_norms(const Vector& values) const {
+    double sum = 0;
+    for (Index g = 0; g < size(); ++g) sum += norm_of(g, values);
+    return sum;
   }
 
   Index signal = 0;

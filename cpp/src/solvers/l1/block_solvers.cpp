@@ -110,14 +110,21 @@ class GramFreeSolver final : public BlockSolver {
   std::deque<L1Rounds> signals_;
 };
 
-// What a Gram matrix saves one signal, in multiply-adds, for a typical support and count of rounds.
-double gram_saving(const Atoms& atoms) {
+// What a Gram matrix saves one signal, in multiply-adds. For each active atom, that is a share of a
+// sweep, a row of overlaps and some bookkeeping, less the reading of its Gram row in each round.
+// The rates and the guess at the support were fitted to timings.
+double gram_saving(const L1Problem& problem) {
+  const Atoms& atoms = problem.job.atoms();
+  double support = 50;
+  if (problem.penalised() && problem.job.size() > 0) {
+    L1Objective objective(problem);
+    objective.start(0);
+    support = std::clamp(4 / std::sqrt(objective.level(problem.levels.cols - 1)), 10.0, 100.0);
+  }
   const auto n = static_cast<double>(atoms.size());
   const auto m = static_cast<double>(atoms.n_features());
-  const double support = std::min(50.0, static_cast<double>(atoms.max_rank()));
-  const double without = 2.5 * n * m + 700 * support * m + 20000 * support;
-  const double with = n * m + 40 * support * n;
-  return without - with;
+  const double per_atom = 0.1 * n * m + (100 + 6 * support) * m + 25000 - 35 * n;
+  return std::min(support, static_cast<double>(atoms.max_rank())) * per_atom;
 }
 
 // Whether every penalty is far enough above the error of 16-bit products for the scans to prove
@@ -153,8 +160,7 @@ Plan plan_rounds(const L1Problem& problem, const Execution& execution) {
   const Prepared& prepared = job.prepared();
   // Under a mask, each signal has a Gram matrix of its own.
   const Gram<float>* gram =
-      job.is_masked() ? nullptr
-                      : prepared.gram<float>(job.size(), gram_saving(job.atoms()), execution);
+      job.is_masked() ? nullptr : prepared.gram<float>(job.size(), gram_saving(problem), execution);
   if (gram != nullptr) {
     return allows_16_bits(problem) ? plan_with_gram<PackedInt16>(problem, gram)
                                    : plan_with_gram<float>(problem, gram);

@@ -184,9 +184,9 @@ bool L1Rounds::descend(WholeSet& set, ActiveSet<WholeSet>& method, const float* 
     method.jump(std::max(lowest, kStageRatio * iterate_.penalty));
     method.optimise(problem_.precision().optimality, kGramNoise);
   }
-  if (!set.can_step() || iterate_.penalty > lowest_penalty()) return false;
-  phase_ = Phase::kAtLevel;
-  return true;
+  const bool arrived = set.can_step() && iterate_.penalty <= lowest_penalty();
+  phase_ = arrived ? Phase::kAtLevel : Phase::kDescending;
+  return arrived;
 }
 
 void L1Rounds::run_round(L1Workspace& workspace, const Worker& worker) {
