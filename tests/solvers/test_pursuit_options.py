@@ -70,6 +70,20 @@ def test_positive_masked_codes_are_least_squares_fits(kind, selection, seed, n, 
     assert_allclose(correlations[coef != 0], 0, atol=1e-9 + 1e-13 * (coef @ abs(atoms)).max())
 
 
+@pytest.mark.parametrize("n_nonzero", [20, 50])
+def test_many_long_atoms_in_float32_are_still_chosen_greedily(selection, n_nonzero):
+    rng = np.random.default_rng(0)
+    atoms = np.float32(rng.standard_normal((1300, 210)) + 1)
+    # The last signals soon leave a residual that 16 bits cannot rank the atoms by.
+    noise = 10.0 ** -np.arange(8)[:, None] * rng.standard_normal((8, 210))
+    signals = np.float32(rng.standard_normal((8, 3)) @ atoms[:3] + noise)
+    codes = omp(Dictionary(atoms, gram=True), signals, n_nonzero, selection=selection)
+    exact = omp(atoms.astype(float), signals, n_nonzero, selection=selection)
+    same = (codes.coef.toarray() != 0) == (exact.coef.toarray() != 0)
+    assert same[:4].all(axis=1).sum() >= 3
+    assert_allclose(codes.residual_norm, exact.residual_norm, rtol=0.2, atol=2e-4)
+
+
 def test_each_signal_may_have_its_own_limits(problem, selection, gram):
     counts, bounds = [1, 9, 4, 20], [0.5, 0.01, 2.0, 0.3]
     atoms = Dictionary(problem.atoms, gram=gram)
@@ -91,11 +105,8 @@ def test_sets_share_their_atoms(problem, selection, dtype, gram, atol, limit):
     for label in np.unique(sets):
         expected = pursuit(problem.atoms, signals[sets == label], selection=selection, **limit)
         assert_allclose(codes.coef.toarray()[sets == label], expected, atol=atol)
-    assert_allclose(
-        codes.residual_norm,
-        np.linalg.norm(signals - codes.coef @ problem.atoms, axis=1),
-        atol=1e-12,
-    )
+    residuals = signals - codes.coef @ problem.atoms
+    assert_allclose(codes.residual_norm, np.linalg.norm(residuals, axis=1), atol / 100)
     threaded = simultaneous_omp(
         atoms, signals.astype(dtype), sets, selection=selection, n_threads=3, **limit
     )

@@ -33,11 +33,15 @@ bool OrthonormalBasis::try_append(Vector& vector, double resolution) {
   return true;
 }
 
-void OrthonormalBasis::to_original(double* weights) const {
+void OrthonormalBasis::to_original(double* weights, Index count) const {
   for (Index i = size_ - 1; i >= 0; --i) {
     const double* coordinates = triangle_.data() + i * (i + 1) / 2;
-    const double weight = weights[i] /= coordinates[i];
-    for (Index j = 0; j < i; ++j) weights[j] -= weight * coordinates[j];
+    const double inverse = 1 / coordinates[i];
+    double* own = weights + i * count;
+    for (Index c = 0; c < count; ++c) {
+      const double weight = own[c] *= inverse;
+      for (Index j = 0; j < i; ++j) weights[j * count + c] -= weight * coordinates[j];
+    }
   }
 }
 

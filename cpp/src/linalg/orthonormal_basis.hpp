@@ -20,8 +20,9 @@ class OrthonormalBasis {
   // leaving the basis unchanged, if the part's squared length is at most `resolution`.
   [[nodiscard]] bool try_append(Vector& vector, double resolution);
 
-  // Turns weights on the basis into weights on the vectors that were appended.
-  void to_original(double* weights) const;
+  // Turns weights on the basis into weights on the vectors that were appended. There is a row of
+  // `count` for each.
+  void to_original(double* weights, Index count) const;
 
  private:
   Index size_ = 0;

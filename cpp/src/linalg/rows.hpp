@@ -51,6 +51,24 @@ double squared_norm(const T* values, Index length) {
   return simd::sum<double>(even + odd);
 }
 
+template <class T, class From>
+T dot(const From* row, const T* vector, Index length) {
+  constexpr Index kLanes = simd::kLanes<T>;
+  simd::Vec<T> sums[4] = {};
+  Index first = 0;
+  for (; first + 4 * kLanes <= length; first += 4 * kLanes) {
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) {
+      sums[i] +=
+          simd::load_as<T>(row + first + i * kLanes) * simd::load(vector + first + i * kLanes);
+    }
+  }
+  across<T>(length - first, [&](Index at, auto load) {
+    sums[0] += load(row + first) * simd::load(vector + first + at);
+  });
+  return simd::sum<T>(sums[0] + sums[1] + (sums[2] + sums[3]));
+}
+
 // sum = start + the sum over i of weight(i) * row(i). The two may be the same.
 template <class T, class Row, class Weight>
 void add_rows(const T* start, T* sum, Index length, Index count, Row row, Weight weight) {
@@ -74,6 +92,11 @@ void dot_rows(const T* vectors, Index stride, Index length, Index count, Row row
   constexpr int kLanes = simd::kLanes<T>;
   constexpr int kRows = Width == 1 ? 8 : simd::kRegisters / 2 / Width;
   constexpr int kSums = std::max(kRows * Width, kLanes);
+  // A few rows left over are cheaper one by one than as a whole group.
+  if (const Index rest = count % kRows; Width == 1 && rest <= 4) {
+    count -= rest;
+    for (Index i = count; i < count + rest; ++i) emit(i, 0, dot(row(i), vectors, length));
+  }
   for (Index first = 0; first < count; first += kRows) {
     decltype(row(0)) rows[kRows];
     for (int i = 0; i < kRows; ++i) rows[i] = row(std::min(first + i, count - 1));

@@ -1,6 +1,5 @@
 """The solvers' result."""
 
-import copy
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -63,7 +62,8 @@ def from_core(result: Any, shape: tuple[int, int], dtype: DTypeLike) -> Codes:
     else:
         atoms = atoms.astype(np.int64)
     # The constructor's checks would take a quarter of a one-signal call.
-    coef = copy.copy(_empty_matrix(shape))
+    coef = object.__new__(sparse.csr_array)
+    vars(coef).update(vars(_empty_matrix(shape)))
     coef.data, coef.indices, coef.indptr = values.astype(dtype, copy=False), atoms, offsets
     if np.count_nonzero(status):
         _warn(status)

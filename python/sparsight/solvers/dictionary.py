@@ -62,6 +62,8 @@ class Dictionary:
         gram_bytes = len(rows) ** 2 * rows.itemsize
         if CACHE_BYTES < gram_bytes <= (self.cache_bytes or 0) and self.gram is not False:
             require_memory(gram_bytes, f"a Gram matrix of {len(rows):,} atoms", "lower cache_bytes")
+        rows = rows.view()
+        rows.flags.writeable = False
         self._prepare(rows, reused=True, n_threads=thread_count())
 
     @classmethod
@@ -75,8 +77,7 @@ class Dictionary:
         return self
 
     def _prepare(self, rows: NDArray[np.floating], *, reused: bool, n_threads: int) -> None:
-        self._atoms = rows.view()
-        self._atoms.flags.writeable = False
+        self._atoms = rows
         cache_bytes = self.cache_bytes
         if cache_bytes is None:
             cache_bytes = MAPPED_CACHE_BYTES if _is_mapped(rows) else CACHE_BYTES

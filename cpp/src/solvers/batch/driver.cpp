@@ -1,17 +1,36 @@
 #include "solvers/batch/driver.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace sparsight {
 namespace {
 
 // Appends a code, with its length in place of its offset.
 void append(Code& code, Codes& codes) {
-  std::ranges::sort(code.terms, {}, &std::pair<AtomId, double>::first);
   std::erase_if(code.terms, [](const auto& term) { return term.second == 0; });
-  for (const auto& [atom, coef] : code.terms) {
-    codes.atoms.push_back(atom);
-    codes.coef.push_back(coef);
+  const Index count = std::ssize(code.terms);
+  const Index first = std::ssize(codes.atoms);
+  codes.atoms.resize(first + count);
+  codes.coef.resize(first + count);
+  const auto put = [&](Index place, const auto& term) {
+    std::tie(codes.atoms[first + place], codes.coef[first + place]) = term;
+  };
+  // A short code is sorted by counting each atom's predecessors, with no branch to mispredict.
+  constexpr Index kShort = 64;
+  if (count <= kShort) {
+    constexpr Index kLanes = simd::kLanes<AtomId>;
+    AtomId atoms[kShort + kLanes];
+    for (Index i = 0; i < count; ++i) atoms[i] = code.terms[i].first;
+    std::fill_n(atoms + count, kLanes, 0);
+    for (Index at = 0; at < count; at += kLanes) {
+      simd::Vec<AtomId> places{};
+      for (Index i = 0; i < count; ++i) places -= atoms[i] < simd::load(atoms + at);
+      for (Index i = at; i < std::min(count, at + kLanes); ++i) put(places[i - at], code.terms[i]);
+    }
+  } else {
+    std::ranges::sort(code.terms, {}, &std::pair<AtomId, double>::first);
+    for (Index i = 0; i < count; ++i) put(i, code.terms[i]);
   }
   codes.offsets.push_back(std::ssize(code.terms));
   codes.residual_norm.push_back(code.residual_norm);
@@ -23,9 +42,12 @@ void append(Code& code, Codes& codes) {
 // Frees each part as it goes.
 Codes join(std::vector<Codes>& parts) {
   Codes all;
-  all.offsets = {0};
   const auto gather = [&](auto field) {
-    std::size_t total = (all.*field).size();
+    if (parts.size() == 1) {
+      all.*field = std::move(parts.front().*field);
+      return;
+    }
+    std::size_t total = 0;
     for (const Codes& part : parts) total += (part.*field).size();
     (all.*field).reserve(total);
     for (Codes& part : parts) {
@@ -40,7 +62,8 @@ Codes join(std::vector<Codes>& parts) {
   gather(&Codes::gap);
   gather(&Codes::n_iter);
   gather(&Codes::status);
-  for (std::size_t i = 1; i < all.offsets.size(); ++i) all.offsets[i] += all.offsets[i - 1];
+  all.offsets.push_back(0);
+  std::exclusive_scan(all.offsets.begin(), all.offsets.end(), all.offsets.begin(), std::int64_t{0});
   return all;
 }
 
@@ -81,6 +104,10 @@ Codes solve_batch(const Job& job, const Plan& plan) {
 
 Codes join_codes(std::span<Code> codes) {
   std::vector<Codes> parts(1);
+  std::size_t n_terms = 0;
+  for (const Code& code : codes) n_terms += code.terms.size();
+  parts.front().atoms.reserve(n_terms);
+  parts.front().coef.reserve(n_terms);
   for (Code& code : codes) append(code, parts.front());
   return join(parts);
 }

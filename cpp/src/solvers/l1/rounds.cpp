@@ -85,7 +85,8 @@ void L1Rounds::start_from(AtomSpan atoms, const double* coef, L1Workspace& works
     const AtomId atom = atoms[i];
     const double unit = coef[i] * problem_.job.atoms().norm(atom) / support().signal_norm();
     if (unit == 0 || (unit < 0 && workspace.set.is_one_sided(atom))) continue;
-    if (std::ranges::binary_search(support().excluded(), atom)) continue;
+    if (std::ranges::binary_search(support().excluded(), atom) || (i > 0 && atom == atoms[i - 1]))
+      continue;
     workspace.terms.push_back(
         {atom, std::clamp(unit, -kLargestStart, kLargestStart),
          workspace.set.weighted_sign(atom, objective_.weights()(atom), unit > 0 ? 1 : -1)});

@@ -6,6 +6,7 @@
 
 #include "base/checks.hpp"
 #include "linalg/orthonormal_basis.hpp"
+#include "linalg/rows.hpp"
 #include "solvers/batch/driver.hpp"
 #include "solvers/batch/partition.hpp"
 #include "solvers/omp/limits.hpp"
@@ -24,15 +25,15 @@ class SetFit {
 
   void start(Signals signals) {
     signals_ = signals;
-    double squared_norm = 0;
-    for (const Index signal : signals) squared_norm += job_.norm(signal) * job_.norm(signal);
-    norm_ = std::sqrt(squared_norm);
+    double total = 0;
+    for (const Index signal : signals) total += job_.norm(signal) * job_.norm(signal);
+    norm_ = std::sqrt(total);
     if (residuals_.size() < signals.size()) residuals_.resize(signals.size());
     for (Index i = 0; i < n_signals(); ++i) {
       job_.read(signals[i], residuals_[i]);
       residuals_[i].assign(residuals_[i], share(i));
     }
-    residual_norm_ = norm_ > 0 ? 1 : 0;
+    squared_error_ = measured_squared_error_ = norm_ > 0 ? 1 : 0;
     atoms_.clear();
     steps_.clear();
     basis_.clear();
@@ -46,7 +47,7 @@ class SetFit {
   }
   [[nodiscard]] AtomSpan atoms() const { return atoms_; }
   [[nodiscard]] const Vector& residual(Index i) const { return residuals_[i]; }
-  [[nodiscard]] double residual_norm() const { return residual_norm_; }
+  [[nodiscard]] double residual_norm() const { return std::sqrt(squared_error_); }
   [[nodiscard]] const OrthonormalBasis& basis() const { return basis_; }
   // The last atom's unit part outside the earlier span, and how far a residual fell along it.
   [[nodiscard]] const Vector& direction() const { return direction_; }
@@ -58,15 +59,26 @@ class SetFit {
     job_.atoms().read(atom, direction_.data());
     if (!basis_.try_append(direction_, span_resolution(job_))) return false;
     atoms_.push_back(atom);
-    double squared_norm = 0;
-    for (Index i = 0; i < n_signals(); ++i) {
-      steps_.push_back(direction_.dot(residuals_[i]));
-      residuals_[i].add(-steps_.back(), direction_);
-      squared_norm += residuals_[i].squared_norm();
+    const Index first = std::ssize(steps_);
+    steps_.resize(first + n_signals());
+    double* steps = steps_.data() + first;
+    const Index length = round_up(direction_.size(), Vector::kLanes);
+    dot_rows<1>(
+        direction_.data(), 0, length, n_signals(), [&](Index i) { return residuals_[i].data(); },
+        [&](Index i, Index, double step) { steps[i] = step; });
+    for (Index i = 0; i < n_signals(); ++i) residuals_[i].add(-steps[i], direction_);
+    squared_error_ -= squared_norm(steps, n_signals());
+    // The subtraction keeps its digits until the error has fallen far.
+    if (squared_error_ < 1e-2 * measured_squared_error_) {
+      squared_error_ = 0;
+      for (Index i = 0; i < n_signals(); ++i) squared_error_ += residuals_[i].squared_norm();
+      measured_squared_error_ = squared_error_;
     }
-    residual_norm_ = std::sqrt(squared_norm);
     return true;
   }
+
+  // Turns the steps into coefficients. No atom can be added afterwards.
+  void finish() { basis_.to_original(steps_.data(), n_signals()); }
 
   // Writes a signal's code, with the residual and gap that rounding its coefficients leaves.
   void write(Index i, Code& code) {
@@ -74,33 +86,42 @@ class SetFit {
     const double norm = job_.norm(signal);
     code.n_iter = std::ssize(atoms_);
     if (norm == 0) return;
-    coef_.resize(atoms_.size());
-    for (Index k = 0; k < std::ssize(atoms_); ++k)
-      coef_[k] = steps_[k * n_signals() + i] / share(i);
-    basis_.to_original(coef_.data());
+    const double to_unit = 1 / share(i);
+    coef_.gather(std::ssize(atoms_),
+                 [&](Index k) { return steps_[k * n_signals() + i] * to_unit; });
     code.terms.resize(atoms_.size());
-    for (Index k = 0; k < std::ssize(atoms_); ++k) {
+    for (Index k = 0; k < coef_.size(); ++k)
       code.terms[k] = {atoms_[k], job_.output_coef(signal, atoms_[k], coef_[k])};
-      coef_[k] = code.terms[k].second * job_.atoms().norm(atoms_[k]) / norm;
+
+    // Rounding moves the fit this far at most, at right angles to the residual.
+    const double rounding = Precision::of(job_.is_float()).rounding;
+    double moved = rounding * coef_.l1_norm();
+    double residual_norm = to_unit * residuals_[i].norm();
+    if (moved * moved > rounding * residual_norm * residual_norm) {
+      for (Index k = 0; k < coef_.size(); ++k)
+        coef_[k] = code.terms[k].second * job_.atoms().norm(atoms_[k]) / norm;
+      job_.read(signal, direction_);
+      job_.atoms().add(atoms_, coef_.data(), -1, direction_);
+      residual_norm = direction_.norm();
+      direction_.add(-to_unit, residuals_[i]);
+      moved = direction_.norm();
     }
-    job_.read(signal, direction_);
-    job_.atoms().add(atoms_, coef_.data(), -1, direction_);
-    code.residual_norm = norm * direction_.norm();
-    direction_.add(-1 / share(i), residuals_[i]);
-    code.gap = norm * norm * direction_.squared_norm() / 2;
+    code.residual_norm = norm * residual_norm;
+    code.gap = norm * norm * moved * moved / 2;
   }
 
  private:
   const Job& job_;
   Signals signals_;
   double norm_ = 0;
-  double residual_norm_ = 0;
+  double squared_error_ = 0;
+  double measured_squared_error_ = 0;
   std::vector<Vector> residuals_;
   std::vector<AtomId> atoms_;
   std::vector<double> steps_;  // for each atom, one for each signal
   OrthonormalBasis basis_;
   Vector direction_;
-  std::vector<double> coef_;
+  Vector coef_;
 };
 
 // One thread's solver.
@@ -190,7 +211,7 @@ class SetPursuit {
     const AtomSpan chosen = fit_.atoms();
     weights_.set_zero(std::ssize(chosen));
     weights_[weights_.size() - 1] = -1;
-    fit_.basis().to_original(weights_.data());
+    fit_.basis().to_original(weights_.data(), 1);
     if (gram_ == nullptr || weights_.norm() > kMostGrowth) {
       multiply_exactly(fit_.direction(), 1, products_.data());
       return;
@@ -217,6 +238,7 @@ class SetPursuit {
   void write(Signals signals, std::span<Code> codes) {
     double squared_error = 0;
     double gap = 0;
+    fit_.finish();
     for (Index i = 0; i < std::ssize(signals); ++i) {
       Code& code = codes[signals[i]];
       fit_.write(i, code);

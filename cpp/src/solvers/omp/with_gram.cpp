@@ -9,19 +9,37 @@
 namespace sparsight {
 namespace {
 
-template <class T>
+// The error of a 16-bit product of two unit vectors is usually 1.3e-5, whatever their size, since
+// the entries are rounded independently. Two atoms whose correlations are this close may be out of
+// order.
+constexpr double kRoughMargin = 7e-5;
+constexpr std::size_t kMostRivals = 128;
+
+// How SpanProducts keeps the directions. Packed ones put errors of a few 1e-6 in each correlation
+// and squared distance, so they serve only while those are some hundred times larger.
+enum class Directions { kPlain, kPacked };
+constexpr double kLeastPackedCorrelation = 2e-4;
+constexpr double kLeastPackedRoom = 1e-3;
+
+// T is the precision of the scores, and E that of the signals' products with the atoms. If E is
+// PackedInt16, an atom is chosen only once its product and those of its rivals have been made
+// exact.
+template <class T, class E>
 class Solver final : public BlockSolver {
   static_assert(Gram<T>::kRowStep % OmpScores<T>::kTile == 0);
 
  public:
-  Solver(const Job& job, const OmpOptions& options, const Gram<T>& gram, const T* packed,
-         Index block_size)
+  Solver(const Job& job, const OmpOptions& options, const Gram<T>& gram, const E* packed,
+         Directions directions, Index block_size)
       : job_(job),
         options_(options),
         gram_(gram),
+        directions_(directions),
         sweep_(job.atoms(), packed, block_size, job.block_execution()),
         pursuit_(job, options),
-        scores_(job.atoms(), options) {}
+        scores_(job.atoms(), options),
+        span_(scores_.length(),
+              directions == Directions::kPacked ? max_atoms(job.atoms(), options) : 0) {}
 
   void solve(Index first, Index count, std::span<Code> codes, const Worker& worker) override {
     sweep_signals(job_, first, count, sweep_, worker);
@@ -31,19 +49,31 @@ class Solver final : public BlockSolver {
         pursuit_.write(codes[i]);
         continue;
       }
-      if (!fallback_) fallback_ = plan_without_gram(job_, options_, {1, {}}).make_solver(1);
+      if (!fallback_) fallback_ = make_fallback();
       fallback_->solve(first + i, 1, codes.subspan(i, 1), worker);
     }
   }
 
  private:
+  static constexpr bool kRough = std::is_same_v<E, PackedInt16>;
   static constexpr double kResolution = 32 * std::numeric_limits<T>::epsilon();
 
-  // Returns false if rounding would decide the next step.
-  bool pursue(const T* correlations, const Worker& worker) {
+  // The next more exact solver, for one signal at a time.
+  [[nodiscard]] std::unique_ptr<BlockSolver> make_fallback() const {
+    const Execution alone{1, {}};
+    if (directions_ == Directions::kPlain)
+      return plan_without_gram(job_, options_, alone).make_solver(1);
+    return std::make_unique<Solver<T, T>>(
+        job_, options_, gram_, job_.prepared().template packed<T>(alone), Directions::kPlain, 1);
+  }
+
+  // Returns false if rounding would decide the next step. It corrects `products` in place.
+  bool pursue(T* products, const Worker& worker) {
     Support& support = pursuit_.support();
+    if constexpr (kRough) signal_.assign(support.residual());
+    span_.clear();
     scores_.start(support.excluded());
-    scores_.update(0, job_.atoms().size(), correlations, -1, false);
+    scores_.update(0, job_.atoms().size(), products, -1, false);
     double squared_error = 1;
     AtomId atom = scores_.best();
     while (true) {
@@ -51,52 +81,78 @@ class Solver final : public BlockSolver {
         if (!pursuit_.refine()) return false;
         if (pursuit_.is_done()) return true;
       }
-      if (atom < 0 || std::abs(scores_.correlation(atom)) < kResolution / 4) return false;
+      if (kRough && atom >= 0) atom = confirm(atom, products);
+      if (atom < 0 || !try_atom(atom)) return false;
       if (support.size() % 32 == 0) worker.checkpoint();
-
-      const T* row = gram_.row(atom);
-      overlaps_.gather(support.size(), [&](Index i) { return row[support.atoms()[i]]; });
-      trial_.atom = atom;
-      trial_.correlation = scores_.correlation(atom);
-      trial_.squared_distance = 1 - support.factor().solve(overlaps_, trial_.projection);
-      if (trial_.is_within(kResolution)) return false;
       pursuit_.add(trial_);
       if (pursuit_.is_full()) return true;
 
       const double distance = std::sqrt(trial_.squared_distance);
       const double step = trial_.correlation / distance;
       squared_error -= step * step;
-      // The new direction is the atom less its projection, at unit length.
-      terms_.resize(support.size());
-      for (Index i = 0; i < support.size(); ++i) {
-        const double weight = i < trial_.projection.size() ? -trial_.projection[i] : 1;
-        terms_[i] = {gram_.row(support.atoms()[i]), static_cast<T>(weight / distance)};
-      }
+      span_.begin_direction(atom, gram_.row(atom), distance);
       scores_.hide(atom);
-      atom = scores_.update(terms_, step);
+      atom = scores_.update(span_, static_cast<T>(step));
     }
+  }
+
+  // Fills in the trial, and returns whether it stands clear of the rounding.
+  bool try_atom(AtomId atom) {
+    const Support& support = pursuit_.support();
+    const T* row = gram_.row(atom);
+    overlaps_.gather(support.size(), [&](Index i) { return row[support.atoms()[i]]; });
+    trial_.atom = atom;
+    trial_.correlation = scores_.correlation(atom);
+    trial_.squared_distance = 1 - support.factor().solve(overlaps_, trial_.projection);
+    const double size = std::abs(trial_.correlation);
+    if (directions_ == Directions::kPacked &&
+        (size < kLeastPackedCorrelation || trial_.squared_distance < kLeastPackedRoom))
+      return false;
+    return size >= kResolution / 4 && !trial_.is_within(kResolution);
+  }
+
+  // Returns the best of an atom and its rivals by exact products, or -1 if there are too many.
+  AtomId confirm(AtomId atom, T* products) {
+    // Its row comes from memory, and these entries are needed first.
+    for (const AtomId active : pursuit_.support().atoms())
+      __builtin_prefetch(gram_.row(atom) + active);
+    const double share = std::max(0.0, 1 - kRoughMargin / std::abs(scores_.correlation(atom)));
+    scores_.list_rivals(atom, static_cast<T>(share * share), rivals_);
+    if (rivals_.empty() || rivals_.size() > kMostRivals) return -1;
+    exact_.resize(std::ssize(rivals_));
+    job_.atoms().correlate(rivals_, signal_, exact_.data());
+    for (Index i = 0; i < exact_.size(); ++i) {
+      const auto exact = static_cast<T>(exact_[i]);
+      scores_.correct(rivals_[i], exact - std::exchange(products[rivals_[i]], exact));
+    }
+    return std::ranges::max(rivals_, {}, [&](AtomId rival) { return scores_.score(rival); });
   }
 
   const Job& job_;
   const OmpOptions& options_;
   const Gram<T>& gram_;
-  Sweep<T> sweep_;
+  Directions directions_;
+  Sweep<E> sweep_;
   Pursuit pursuit_;
   OmpScores<T> scores_;
-  std::vector<typename OmpScores<T>::Term> terms_;
+  SpanProducts<T> span_;
   Vector overlaps_;
   Pursuit::Trial trial_;
+  Vector signal_;
+  std::vector<AtomId> rivals_;
+  Vector exact_;
   std::unique_ptr<BlockSolver> fallback_;
 };
 
-template <class T>
-std::optional<Plan> plan(const Job& job, const OmpOptions& options) {
+template <class T, class E>
+std::optional<Plan> plan(const Job& job, const OmpOptions& options, Directions directions) {
   const Prepared& prepared = job.prepared();
   const Gram<T>* gram = gram_for_pursuit<T>(job, options, job.size());
   if (gram == nullptr) return std::nullopt;
-  const T* packed = prepared.packed<T>(job.execution());
-  return Plan{kGramBlockSize, [&job, &options, gram, packed](Index block_size) {
-                return std::make_unique<Solver<T>>(job, options, *gram, packed, block_size);
+  const E* packed = prepared.packed<E>(job.execution());
+  return Plan{kGramBlockSize, [&job, &options, gram, packed, directions](Index block_size) {
+                return std::make_unique<Solver<T, E>>(job, options, *gram, packed, directions,
+                                                      block_size);
               }};
 }
 
@@ -106,7 +162,16 @@ std::optional<Plan> plan_with_gram(const Job& job, const OmpOptions& options) {
   // Under a mask each signal has a Gram matrix of its own, and the running scores cannot drop an
   // atom.
   if (job.is_masked() || options.positive) return std::nullopt;
-  return job.is_float() ? plan<float>(job, options) : plan<double>(job, options);
+  if (!job.is_float()) return plan<double, double>(job, options, Directions::kPlain);
+  // 16 bits pay on many long atoms, while the support stays far from filling the space.
+  const Index n = job.atoms().size();
+  const Index m = job.atoms().n_features();
+  const Index k = max_atoms(job.atoms(), options);
+  if (n < 512 || n * m < Index{1} << 18 || 4 * k > m)
+    return plan<float, float>(job, options, Directions::kPlain);
+  // Each step of a long pursuit has more rivals to confirm.
+  return 10 * k <= m ? plan<float, PackedInt16>(job, options, Directions::kPacked)
+                     : plan<float, float>(job, options, Directions::kPacked);
 }
 
 }  // namespace sparsight

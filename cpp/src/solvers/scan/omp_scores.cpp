@@ -45,24 +45,26 @@ void OmpScores<T>::update(Index first, Index count, const T* products, T step, b
 }
 
 template <class T>
-AtomId OmpScores<T>::update(std::span<const Term> terms, T step) {
+AtomId OmpScores<T>::update(SpanProducts<T>& span, T step) {
+  const T* gram_row = span.gram_row();
   // Passes alternate in direction, so that rows which overflow the cache are reused before they
   // are evicted. The new row comes from memory, and is fetched some tiles ahead.
-  const bool forward = terms.size() % 2 == 1;
+
+  const bool forward = span.size() % 2 == 1;
   const Index stride = forward ? kTile : -kTile;
   const Index start = forward ? 0 : length_ - kTile;
-  const T* fresh = terms.back().row;
+
   const auto prefetch = [&](Index first) {
-    if (first >= 0 && first < length_) simd::prefetch(fresh + first, kTile);
+    if (first >= 0 && first < length_) simd::prefetch(gram_row + first, kTile);
   };
-  constexpr Index kAhead = 4;
+  constexpr Index kAhead = 6;
   for (Index i = 0; i < kAhead; ++i) prefetch(start + i * stride);
   for (Index first = start; first >= 0 && first < length_; first += stride) {
     prefetch(first + kAhead * stride);
     if (by_residual_) {
-      update_tile<true>(first, terms, step);
+      update_tile<true>(first, span, step);
     } else {
-      update_tile<false>(first, terms, step);
+      update_tile<false>(first, span, step);
     }
   }
   return leader();
@@ -70,17 +72,10 @@ AtomId OmpScores<T>::update(std::span<const Term> terms, T step) {
 
 template <class T>
 template <bool ByResidual>
-inline void OmpScores<T>::update_tile(Index first, std::span<const Term> terms, T step) {
+inline void OmpScores<T>::update_tile(Index first, SpanProducts<T>& span, T step) {
   constexpr Index kLanes = simd::kLanes<T>;
   Lanes sums[kVectors];
-#pragma GCC unroll 8
-  for (int i = 0; i < kVectors; ++i) sums[i] = Lanes{};
-  for (const Term& term : terms) {
-#pragma GCC unroll 8
-    for (int i = 0; i < kVectors; ++i) {
-      sums[i] += term.weight * simd::load(term.row + first + i * kLanes);
-    }
-  }
+  span.compute_tile(first, sums);
 
   T* const correlations = correlations_.data() + first;
   T* const room = room_.data() + first;
@@ -122,6 +117,19 @@ AtomId OmpScores<T>::best() {
     simd::store(tile_scores_.data() + first / kVectors, top);
   }
   return leader();
+}
+
+template <class T>
+void OmpScores<T>::list_rivals(AtomId best, T share, std::vector<AtomId>& rivals) const {
+  const Lanes least = simd::splat(share * score(best));
+  rivals.clear();
+  for (Index first = 0; first < length_; first += kTile) {
+    if (simd::greater<T>(simd::load(tile_scores_.data() + first / kVectors), least) == 0) continue;
+    for (Index at = first; at < first + kTile; at += simd::kLanes<T>) {
+      for_each_bit(simd::greater<T>(scores(at), least), at,
+                   [&](Index atom) { rivals.push_back(static_cast<AtomId>(atom)); });
+    }
+  }
 }
 
 // Of atoms with equal scores, the first.

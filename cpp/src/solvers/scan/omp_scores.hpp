@@ -1,8 +1,9 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "dictionary/atoms.hpp"
+#include "solvers/scan/span_products.hpp"
 #include "sparsight/omp.hpp"
 
 namespace sparsight {
@@ -13,15 +14,9 @@ namespace sparsight {
 template <class T>
 class OmpScores {
  public:
-  // A row of the Gram matrix and its weight.
-  struct Term {
-    const T* row;
-    T weight;
-  };
-
-  // Stretches of this many atoms are updated in registers, and their best score is kept.
-  static constexpr int kVectors = simd::kBytes == 64 ? 4 : 8;
-  static constexpr Index kTile = kVectors * simd::kLanes<T>;
+  // The best score in each lane of each tile is kept.
+  static constexpr int kVectors = SpanProducts<T>::kVectors;
+  static constexpr Index kTile = SpanProducts<T>::kTile;
 
   // Only best() heeds options.positive.
   OmpScores(const Atoms& atoms, const OmpOptions& options);
@@ -32,6 +27,7 @@ class OmpScores {
   void set_squared_norms(Index first, Index count, const T* squared_norms);
   void hide(AtomId atom) { room_[atom] = 0; }
 
+  [[nodiscard]] Index length() const { return length_; }
   [[nodiscard]] bool by_residual() const { return by_residual_; }
   [[nodiscard]] T correlation(AtomId atom) const { return correlations_[atom]; }
 
@@ -39,9 +35,13 @@ class OmpScores {
   // direction joins the span. Products are padded with zeros to whole vectors.
   void update(Index first, Index count, const T* products, T step, bool spanned);
 
-  // The same for a direction of the span whose products are the sum of the terms, of which only
-  // the last has not been read before. Returns best().
-  AtomId update(std::span<const Term> terms, T step);
+  // The same for the direction that `span` has begun. Returns best().
+  AtomId update(SpanProducts<T>& span, T step);
+
+  // After best(): lists the atoms whose score is above that share of the best atom's.
+  void list_rivals(AtomId best, T share, std::vector<AtomId>& rivals) const;
+  void correct(AtomId atom, T change) { correlations_[atom] += change; }
+  [[nodiscard]] T score(AtomId atom) const { return scores(atom)[0]; }
 
   // The atom with the best score, or -1 if none would improve the fit.
   AtomId best();
@@ -50,7 +50,7 @@ class OmpScores {
   using Lanes = simd::Vec<T>;
 
   template <bool ByResidual>
-  void update_tile(Index first, std::span<const Term> terms, T step);
+  void update_tile(Index first, SpanProducts<T>& span, T step);
   [[nodiscard]] Lanes scores(Index at) const;
   [[nodiscard]] AtomId leader() const;
 
