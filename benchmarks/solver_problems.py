@@ -5,11 +5,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
-from sparsight.datasets import Dataset, load, split_by_protocol
+from sparsight.datasets import Dataset, load, read_image, split_by_protocol
 from sparsight.features import Crop, Resample
+from sparsight.learning import DictionaryLearning
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,40 @@ def faces(data: Path, size: tuple[int, int]) -> Problem:
     return Problem("Yale B", rows[::2], rows[1::2])
 
 
+@cache
+def photograph_patches(data: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Random 8x8 patches less their means: 153,600 of six photographs, and 20,000 of two others."""
+    rng = np.random.default_rng(0)
+
+    def draw(files: list[Path], count: int) -> np.ndarray:
+        windows = [sliding_window_view(read_image(file), (8, 8)).reshape(-1, 64) for file in files]
+        rows = rng.choice(np.vstack(windows), count, replace=False).astype(np.float64)
+        return unit_rows(rows - rows.mean(axis=1, keepdims=True)).astype(np.float32)
+
+    files = sorted((data / "kodak").glob("*.png"))
+    return draw(files[:6], 153600), draw(files[6:], 20000)
+
+
+@cache
+def patches(data: Path) -> Problem:
+    """256 atoms that were learnt from other photographs."""
+    train, test = photograph_patches(data)
+    return Problem("patches", DictionaryLearning(256).fit(train).components_, test)
+
+
+def grouped_gaussian() -> Problem:
+    """Each signal is four groups of eight neighbouring atoms, plus noise."""
+    rng = np.random.default_rng(0)
+    atoms = unit_rows(rng.standard_normal((1024, 256)))
+    used = rng.random((500, 128)).argsort(axis=1) < 4
+    planted = (rng.standard_normal((500, 1024)) * used.repeat(8, axis=1)) @ atoms
+    return Problem("Gaussian", atoms, _with_noise(planted, rng))
+
+
+def _with_noise(planted: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return unit_rows(unit_rows(planted) + unit_rows(rng.standard_normal(planted.shape)) / 3)
+
+
 def gaussian(n_atoms: int, n_features: int, n_signals: int) -> Problem:
     """Each signal is up to ten atoms, plus noise of a third of their length."""
     rng = np.random.default_rng(0)
@@ -79,5 +115,4 @@ def gaussian(n_atoms: int, n_features: int, n_signals: int) -> Problem:
         rng.standard_normal((n_signals, 1)) * atoms[rng.integers(n_atoms, size=n_signals)]
         for _ in range(min(10, n_features // 5))
     )
-    noise = unit_rows(rng.standard_normal((n_signals, n_features)))
-    return Problem("Gaussian", atoms, unit_rows(unit_rows(planted) + noise / 3))
+    return Problem("Gaussian", atoms, _with_noise(planted, rng))

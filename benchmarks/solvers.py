@@ -1,6 +1,6 @@
 """Time the solvers beside their peers: python benchmarks/solvers.py DATA [--untuned]
 
-DATA holds mstar/ and CroppedYale/. A ratio is printed only after the objectives have been compared.
+DATA holds mstar/, CroppedYale/ and kodak/. A ratio is printed only once the objectives agree.
 """
 
 from kernels import INSTRUCTION_SET  # isort: skip
@@ -29,6 +29,7 @@ def main_cases(data: Path) -> Iterator[Case]:
             yield f"{prefix}, penalty {penalty}", mstar, Lasso(penalty, method=method)
         for error in (0.3, 0.15, 0.05):
             yield f"{prefix}, max_error {error}", mstar, Lasso(max_error=error, method=method)
+    yield "lasso, patches", problems.patches(data), Lasso(0.15)
     for rule in RULES:
         for count in (10, 30, 60):
             yield f"OMP by {rule}, {count} atoms", mstar, Omp(count, rule)

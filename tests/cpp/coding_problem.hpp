@@ -60,12 +60,13 @@ class CodingProblem {
   struct Fit {
     double l1_norm = 0;
     double residual_norm = 0;
-    double along_signal = 0;     // the residual's product with the signal
-    std::vector<double> slopes;  // and with each atom
+    double along_signal = 0;           // the residual's product with the signal
+    std::vector<double> correlations;  // and with each atom
   };
 
-  // Checks on the way that the code keeps to the mask.
-  [[nodiscard]] Fit fit(const Codes& codes, Index signal) const {
+  // Checks on the way that the code keeps to the exclusions. `observed` is a mask for all signals.
+  [[nodiscard]] Fit fit(const Codes& codes, Index signal,
+                        std::span<const std::uint8_t> observed = {}) const {
     const Index m = shape_.n_features;
     const double* y = &signals_[signal * m];
     std::vector<double> residual(y, y + m);
@@ -80,14 +81,15 @@ class CodingProblem {
         residual[atom - shape_.n_atoms] -= codes.coef[at] * shape_.identity;
       }
     }
+    for (std::size_t j = 0; j < observed.size(); ++j) residual[j] *= observed[j];
     const auto along = [&](const double* row) {
       return std::inner_product(row, row + m, residual.data(), 0.0);
     };
     fit.residual_norm = std::sqrt(along(residual.data()));
     fit.along_signal = along(y);
-    for (Index i = 0; i < shape_.n_atoms; ++i) fit.slopes.push_back(along(&atoms_[i * m]));
+    for (Index i = 0; i < shape_.n_atoms; ++i) fit.correlations.push_back(along(&atoms_[i * m]));
     for (Index j = 0; shape_.identity > 0 && j < m; ++j) {
-      fit.slopes.push_back(shape_.identity * residual[j]);
+      fit.correlations.push_back(shape_.identity * residual[j]);
     }
     return fit;
   }

@@ -20,10 +20,11 @@ double objective(const CodingProblem::Fit& fit, Form form, double level) {
 double lower_bound(const CodingProblem& problem, const CodingProblem::Fit& fit,
                    const LassoOptions& options, double level) {
   double peak = 1e-300;
-  for (Index atom = 0; atom < std::ssize(fit.slopes); ++atom) {
-    const double slope = fit.slopes[atom];
+  for (Index atom = 0; atom < std::ssize(fit.correlations); ++atom) {
+    const double correlation = fit.correlations[atom];
     const bool one_sided = options.positive && problem.is_stored(atom);
-    if (problem.is_allowed(atom)) peak = std::max(peak, one_sided ? slope : std::abs(slope));
+    if (problem.is_allowed(atom))
+      peak = std::max(peak, one_sided ? correlation : std::abs(correlation));
   }
   if (options.form == Form::kMaxError) {
     return std::max(0.0, fit.along_signal - level * fit.residual_norm) / peak;

@@ -22,7 +22,7 @@ void check_codes(const CodingProblem& problem, const Codes& codes, const OmpOpti
       REQUIRE(fit.residual_norm <= options.max_error.value_or(rounding));
     }
     for (Index at = codes.offsets[i]; at < codes.offsets[i + 1]; ++at) {
-      REQUIRE(std::abs(fit.slopes[codes.atoms[at]]) < rounding);
+      REQUIRE(std::abs(fit.correlations[codes.atoms[at]]) < rounding);
     }
   }
 }
