@@ -135,7 +135,7 @@ TEST_CASE("positive and simultaneous OMP leave residuals orthogonal to their ato
 }
 
 TEST_CASE("OMP in 16 bits finds the atoms that a signal is made of") {
-  const CodingProblem problem({1301, 211, 5});
+  const CodingProblem problem({1301, 211, 256});
   for (const Index n_nonzero : {12, 40}) {
     const Codes codes =
         omp(problem.dictionary(true, {.gram = true}), problem.batch(true), {n_nonzero});

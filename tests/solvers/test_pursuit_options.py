@@ -75,12 +75,12 @@ def test_many_long_atoms_in_float32_are_still_chosen_greedily(selection, n_nonze
     rng = np.random.default_rng(0)
     atoms = np.float32(rng.standard_normal((1300, 210)) + 1)
     # The last signals soon leave a residual that 16 bits cannot rank the atoms by.
-    noise = 10.0 ** -np.arange(8)[:, None] * rng.standard_normal((8, 210))
-    signals = np.float32(rng.standard_normal((8, 3)) @ atoms[:3] + noise)
+    noise = np.r_[np.ones(250), 10.0 ** -np.arange(8)][:, None] * rng.standard_normal((258, 210))
+    signals = np.float32(rng.standard_normal((258, 3)) @ atoms[:3] + noise)
     codes = omp(Dictionary(atoms, gram=True), signals, n_nonzero, selection=selection)
     exact = omp(atoms.astype(float), signals, n_nonzero, selection=selection)
     same = (codes.coef.toarray() != 0) == (exact.coef.toarray() != 0)
-    assert same[:4].all(axis=1).sum() >= 3
+    assert same.all(axis=1).mean() > 0.8
     assert_allclose(codes.residual_norm, exact.residual_norm, rtol=0.2, atol=2e-4)
 
 

@@ -123,7 +123,7 @@ double gram_saving(const L1Problem& problem) {
   }
   const auto n = static_cast<double>(atoms.size());
   const auto m = static_cast<double>(atoms.n_features());
-  const double per_atom = 0.1 * n * m + (100 + 6 * support) * m + 25000 - 35 * n;
+  const double per_atom = 0.1 * n * m + (30 + 10 * support) * m + 25000 - 35 * n;
   return std::min(support, static_cast<double>(atoms.max_rank())) * per_atom;
 }
 

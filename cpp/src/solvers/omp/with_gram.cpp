@@ -13,7 +13,7 @@ namespace {
 // the entries are rounded independently. Two atoms whose correlations are this close may be out of
 // order.
 constexpr double kRoughMargin = 7e-5;
-constexpr std::size_t kMostRivals = 128;
+constexpr std::size_t kMostRivals = 48;
 
 // How SpanProducts keeps the directions. Packed ones put errors of a few 1e-6 in each correlation
 // and squared distance, so they serve only while those are some hundred times larger.
@@ -49,10 +49,13 @@ class Solver final : public BlockSolver {
         pursuit_.write(codes[i]);
         continue;
       }
+      ++n_fallbacks_;
       if (!fallback_) fallback_ = make_fallback();
       fallback_->solve(first + i, 1, codes.subspan(i, 1), worker);
     }
   }
+
+  [[nodiscard]] Index n_fallbacks() const { return n_fallbacks_; }
 
  private:
   static constexpr bool kRough = std::is_same_v<E, PackedInt16>;
@@ -90,7 +93,7 @@ class Solver final : public BlockSolver {
       const double distance = std::sqrt(trial_.squared_distance);
       const double step = trial_.correlation / distance;
       squared_error -= step * step;
-      span_.begin_direction(atom, gram_.row(atom), distance);
+      span_.begin_direction(atom, gram_.row(atom), trial_.projection, distance);
       scores_.hide(atom);
       atom = scores_.update(span_, static_cast<T>(step));
     }
@@ -142,18 +145,44 @@ class Solver final : public BlockSolver {
   std::vector<AtomId> rivals_;
   Vector exact_;
   std::unique_ptr<BlockSolver> fallback_;
+  Index n_fallbacks_ = 0;
 };
 
 template <class T, class E>
-std::optional<Plan> plan(const Job& job, const OmpOptions& options, Directions directions) {
-  const Prepared& prepared = job.prepared();
-  const Gram<T>* gram = gram_for_pursuit<T>(job, options, job.size());
-  if (gram == nullptr) return std::nullopt;
-  const E* packed = prepared.packed<E>(job.execution());
-  return Plan{kGramBlockSize, [&job, &options, gram, packed, directions](Index block_size) {
-                return std::make_unique<Solver<T, E>>(job, options, *gram, packed, directions,
-                                                      block_size);
-              }};
+Plan plan(const Job& job, const OmpOptions& options, const Gram<T>& gram, Directions directions) {
+  const E* packed = job.prepared().packed<E>(job.execution());
+  return {kGramBlockSize, [&job, &options, &gram, packed, directions](Index block_size) {
+            return std::make_unique<Solver<T, E>>(job, options, gram, packed, directions,
+                                                  block_size);
+          }};
+}
+
+// Whether 16 bits are enough for the first few signals, and so probably for most.
+template <class E>
+bool suits_16_bits(const Job& job, const OmpOptions& options, const Gram<float>& gram) {
+  constexpr Index kTrials = 6;
+  const E* packed = job.prepared().packed<E>(job.execution());
+  Solver<float, E> solver(job, options, gram, packed, Directions::kPacked, kTrials);
+  std::vector<Code> codes(kTrials);
+  parallel_for(job.execution(), 1,
+               [&](Index, const Worker& worker) { solver.solve(0, kTrials, codes, worker); });
+  return solver.n_fallbacks() == 0;
+}
+
+Plan plan_in_float(const Job& job, const OmpOptions& options, const Gram<float>& gram) {
+  // 16 bits pay on many signals and many long atoms, while the support is far from filling the
+  // space.
+  const Index n = job.atoms().size();
+  const Index m = job.atoms().n_features();
+  const Index k = max_atoms(job.atoms(), options);
+  if (job.size() >= 256 && n >= 512 && n * m >= Index{1} << 18 && 4 * k <= m) {
+    // Each step of a long pursuit has more rivals to confirm.
+    if (10 * k <= m && suits_16_bits<PackedInt16>(job, options, gram))
+      return plan<float, PackedInt16>(job, options, gram, Directions::kPacked);
+    if (suits_16_bits<float>(job, options, gram))
+      return plan<float, float>(job, options, gram, Directions::kPacked);
+  }
+  return plan<float, float>(job, options, gram, Directions::kPlain);
 }
 
 }  // namespace
@@ -162,16 +191,13 @@ std::optional<Plan> plan_with_gram(const Job& job, const OmpOptions& options) {
   // Under a mask each signal has a Gram matrix of its own, and the running scores cannot drop an
   // atom.
   if (job.is_masked() || options.positive) return std::nullopt;
-  if (!job.is_float()) return plan<double, double>(job, options, Directions::kPlain);
-  // 16 bits pay on many long atoms, while the support stays far from filling the space.
-  const Index n = job.atoms().size();
-  const Index m = job.atoms().n_features();
-  const Index k = max_atoms(job.atoms(), options);
-  if (n < 512 || n * m < Index{1} << 18 || 4 * k > m)
-    return plan<float, float>(job, options, Directions::kPlain);
-  // Each step of a long pursuit has more rivals to confirm.
-  return 10 * k <= m ? plan<float, PackedInt16>(job, options, Directions::kPacked)
-                     : plan<float, float>(job, options, Directions::kPacked);
+  if (job.is_float()) {
+    const auto* gram = gram_for_pursuit<float>(job, options, job.size());
+    if (gram != nullptr) return plan_in_float(job, options, *gram);
+  } else if (const auto* gram = gram_for_pursuit<double>(job, options, job.size())) {
+    return plan<double, double>(job, options, *gram, Directions::kPlain);
+  }
+  return std::nullopt;
 }
 
 }  // namespace sparsight

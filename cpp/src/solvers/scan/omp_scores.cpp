@@ -137,16 +137,23 @@ template <class T>
 AtomId OmpScores<T>::leader() const {
   constexpr Index kLanes = simd::kLanes<T>;
   Lanes top{};
-  for (Index at = 0; at < length_ / kVectors; at += kLanes) {
-    top = simd::max(top, simd::load(tile_scores_.data() + at));
+  Lanes tiles{};  // negated, so that the first is the largest
+  Lanes tile{};
+  for (Index at = 0; at < length_ / kVectors; at += kLanes, tile -= 1) {
+    const Lanes values = simd::load(tile_scores_.data() + at);
+    tiles = values > top ? tile : tiles;
+    top = simd::max(top, values);
   }
   const T most = simd::largest<T>(top);
   if (!(most > kLeastScore<T>)) return -1;
-  Index at = 0;
-  while (first_reaching(most, simd::load(tile_scores_.data() + at)) == kLanes) at += kLanes;
-  at *= kVectors;
-  while (first_reaching(most, scores(at)) == kLanes) at += kLanes;
-  return static_cast<AtomId>(at + first_reaching(most, scores(at)));
+  const Index first = -static_cast<Index>(simd::largest<T>(top == most ? tiles : tile)) * kTile;
+  std::uint64_t behind = 0;
+#pragma GCC unroll 8
+  for (int i = 0; i < kVectors; ++i) {
+    behind |= std::uint64_t{simd::greater<T>(simd::splat(most), scores(first + i * kLanes))}
+              << (i * kLanes);
+  }
+  return static_cast<AtomId>(first + std::countr_one(behind));
 }
 
 template class OmpScores<float>;

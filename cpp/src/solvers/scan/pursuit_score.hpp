@@ -1,7 +1,6 @@
 // How a pursuit ranks atoms from running values of type T.
 #pragma once
 
-#include <bit>
 #include <limits>
 
 #include "linalg/simd.hpp"
@@ -21,12 +20,6 @@ template <class T>
 simd::Vec<T> pursuit_score(simd::Vec<T> squared_correlations, simd::Vec<T> room, bool by_residual) {
   if (!by_residual) return squared_correlations * room;
   return room > kLeastRoom<T> ? squared_correlations / room : simd::Vec<T>{};
-}
-
-// The first lane that is at least `score`, or the number of lanes.
-template <class T>
-int first_reaching(T score, simd::Vec<T> scores) {
-  return std::countr_one(simd::greater<T>(simd::splat(score), scores));
 }
 
 }  // namespace sparsight

@@ -70,9 +70,12 @@ AtomId SetScores<T>::pass(const T* products, const T* steps) {
   }
   const T most = simd::largest<T>(top);
   if (!(most > kLeastScore<T>)) return -1;
+  const auto first_lane = [&](Index at) {
+    return std::countr_one(simd::greater<T>(simd::splat(most), simd::load(scores + at)));
+  };
   Index at = 0;
-  while (first_reaching(most, simd::load(scores + at)) == kLanes) at += kLanes;
-  return static_cast<AtomId>(at + first_reaching(most, simd::load(scores + at)));
+  while (first_lane(at) == kLanes) at += kLanes;
+  return static_cast<AtomId>(at + first_lane(at));
 }
 
 template <class T>

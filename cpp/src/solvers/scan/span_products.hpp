@@ -3,18 +3,19 @@
 #include <vector>
 
 #include "linalg/tile.hpp"
-#include "sparsight/views.hpp"
+#include "linalg/vector.hpp"
 
 namespace sparsight {
 
-// Every atom's products with the orthonormal directions that a pursuit's atoms span, which are the
-// columns of the Gram matrix's Cholesky factor. Those with the next direction, which atom a brings,
-// are
+// Every atom's products p with the unit direction that a pursuit's new atom a adds to the span.
+// With G the Gram matrix, and w the weights of a's projection on the earlier atoms i,
 //
-//   p = (row a of the Gram matrix - the sum over directions t of p_t[a] p_t) / a's distance.
+//   p * a's distance = G_a - the sum of w_i G_i = G_a - the sum over earlier directions t of p_t[a]
+//   p_t.
 //
-// A long pursuit spends its time reading them, so in float it can keep all but the first few in 16
-// bits. Those few hold what the atoms have in common, which would magnify the rounding.
+// A long pursuit spends its time reading those rows. The first form stores nothing. The second has
+// no large weights, so in float it can pack its rows into 16 bits; but not the first few, which
+// hold what the atoms have in common and would magnify the rounding.
 template <class T>
 class SpanProducts {
  public:
@@ -27,45 +28,52 @@ class SpanProducts {
   // and they are packed.
   SpanProducts(Index length, Index most_packed)
       : length_(length),
-        packs_(most_packed > 0 && std::is_same_v<T, float>),
         n_pairs_(divide_up(most_packed, 2)),
+        plain_(packs() ? kPlainDirections * length : 0),
         packed_(n_pairs_ * length) {}
 
-  void clear() { size_ = 0; }
+  void clear() {
+    size_ = 0;
+    terms_.clear();
+  }
   [[nodiscard]] Index size() const { return size_; }
   [[nodiscard]] const T* gram_row() const { return gram_row_; }
 
   // Call this, and then compute_tile() for each tile.
-  void begin_direction(AtomId atom, const T* gram_row, double distance) {
+  void begin_direction(AtomId atom, const T* gram_row, const Vector& projection, double distance) {
+    if (size_ > 0 && !packs()) terms_.push_back({gram_row_});
+    if (size_ > 0 && packs() && size_ <= kPlainDirections)
+      terms_.push_back({plain_.data() + (size_ - 1) * length_});
+    for (Index t = 0; t < std::ssize(terms_); ++t)
+      terms_[t].weight = packs() ? terms_[t].row[atom] : static_cast<T>(projection[t]);
+    n_packed_ = size_++ - std::ssize(terms_);
+    packed_weights_.resize(divide_up(n_packed_, 2));
+    for (Index t = 0; t < std::ssize(packed_weights_); ++t) {
+      packed_weights_[t] = packed_[atom / kTile * kTile * n_pairs_ + t * kTile + atom % kTile];
+    }
     gram_row_ = gram_row;
     scale_ = static_cast<T>(1 / distance);
-    n_plain_ = packs_ ? std::min(size_, kPlainDirections) : size_;
-    n_packed_ = size_++ - n_plain_;
-    weights_.resize(n_plain_);
-    for (Index t = 0; t < n_plain_; ++t) weights_[t] = plain_[t * stride() + atom];
-    packed_weights_.resize(divide_up(n_packed_, 2));
-    for (Index t = 0; t < std::ssize(packed_weights_); ++t)
-      packed_weights_[t] = packed_[atom / kTile * kTile * n_pairs_ + t * kTile + atom % kTile];
-    if (const Index room = (n_plain_ + 1) * stride(); room > plain_.capacity())
-      plain_.grow(2 * room);
   }
 
   [[gnu::always_inline]] void compute_tile(Index first, Lanes (&products)[kVectors]) {
-    sum_packed(first, products);
-    const T* row = plain_.data() + first;
-    for (Index t = 0; t < n_plain_; ++t, row += stride()) {
 #pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) products[v] += weights_[t] * simd::load(row + v * kLanes);
+    for (int v = 0; v < kVectors; ++v) products[v] = Lanes{};
+    if (n_packed_ > 0) sum_packed(first, products);
+    for (const Term& term : terms_) {
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v)
+        products[v] += term.weight * simd::load(term.row + first + v * kLanes);
     }
     const T* gram_row = gram_row_ + first;
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v)
       products[v] = scale_ * (simd::load(gram_row + v * kLanes) - products[v]);
-    if (packs_ && n_plain_ == kPlainDirections) {
+    if (!packs()) return;
+    if (size_ > kPlainDirections) {
       pack(first, products);
       return;
     }
-    T* to = plain_.data() + n_plain_ * stride() + first;
+    T* to = plain_.data() + (size_ - 1) * length_ + first;
 #pragma GCC unroll 8
     for (int v = 0; v < kVectors; ++v) simd::store(to + v * kLanes, products[v]);
   }
@@ -75,23 +83,24 @@ class SpanProducts {
   static constexpr Index kPlainDirections = 3;
   using Integers = simd::Vec<std::int32_t>;
 
-  // An odd number of cache lines, so that a tile's rows spread over the cache sets.
-  [[nodiscard]] Index stride() const { return length_ + kCacheLine / Index{sizeof(T)}; }
+  struct Term {
+    const T* row;
+    T weight = 0;
+  };
+
+  [[nodiscard]] bool packs() const { return std::is_same_v<T, float> && n_pairs_ > 0; }
 
   // An atom's products have length at most 1, so the sums cannot overflow.
   [[gnu::always_inline]] void sum_packed(Index first, Lanes (&products)[kVectors]) const {
     if constexpr (std::is_same_v<T, float>) {
       Tile<PackedInt16, 1, kVectors> tile;
-      if (n_packed_ > 0)
-        tile.add(packed_weights_.data(), 0, 1, packed_.data() + first * n_pairs_, kTile,
-                 std::ssize(packed_weights_));
+      tile.add(packed_weights_.data(), 0, 1, packed_.data() + first * n_pairs_, kTile,
+               std::ssize(packed_weights_));
 #pragma GCC unroll 8
       for (int v = 0; v < kVectors; ++v) {
         products[v] =
             __builtin_convertvector(tile.sums[0][v], Lanes) * (1 / (kFullScale * kFullScale));
       }
-    } else {
-      std::fill_n(products, kVectors, Lanes{});
     }
   }
 
@@ -112,7 +121,7 @@ class SpanProducts {
   }
 
   Index length_;
-  bool packs_;
+
   Index n_pairs_;
   Index size_ = 0;
   Buffer<T> plain_;
@@ -121,9 +130,9 @@ class SpanProducts {
   // Of the direction being computed.
   const T* gram_row_ = nullptr;
   T scale_ = 0;
-  Index n_plain_ = 0;
+
   Index n_packed_ = 0;
-  std::vector<T> weights_;
+  std::vector<Term> terms_;
   std::vector<PackedInt16> packed_weights_;
 };
 
