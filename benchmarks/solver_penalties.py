@@ -22,7 +22,7 @@ from sklearn.linear_model import ElasticNet
 import solver_problems as problems
 from solver_peers import THREADS, Lasso, Omp, Solver
 from solver_problems import Problem
-from solver_race import TOLERANCE, time_solver
+from solver_race import TOLERANCE, ratio_text, time_solver
 from sparsight.solvers import group_lasso, lasso, omp, simultaneous_omp
 
 #: Each signal's objective, from the leading signals' dense codes.
@@ -200,7 +200,7 @@ def contests(data: Path, dtype: str) -> Iterator[tuple[str, Callable[[], Contest
 
 
 def race(contest: Contest, budget: float, only: list[str] | None) -> str:
-    """Our time, and each peer's as a multiple of it. A ~ marks an extrapolated time."""
+    """Our time, and each peer's as a multiple of it."""
     problem = contest.problem
     own = time_solver(contest.ours, problem, budget, len(problem.signals))
     reached = contest.objective(own.coef.toarray().astype(float))
@@ -217,15 +217,14 @@ def race(contest: Contest, budget: float, only: list[str] | None) -> str:
         if only and name not in only:
             continue
         count = 200 if len(settings) == 1 else 8
-        solve = next((each for each in settings if excess(each, count) <= contest.tolerance), None)
-        if solve is None:
-            cells.append(f"{name} does not reach our objective")
-            continue
-        if (lead := -excess(solve, count)) > contest.tolerance:
-            raise AssertionError(f"{name} beats our objective by {lead:.1e} on {problem}")
+        for solve in settings:
+            if (worse := excess(solve, count)) <= contest.tolerance:
+                break
+        if worse < -contest.tolerance:
+            raise AssertionError(f"{name} beats our objective by {-worse:.1e} on {problem}")
         timing = time_solver(solve, problem, budget, 2 if name in SERIAL else 24)
         ratio = timing.seconds / own.seconds / (THREADS if name in SERIAL else 1)
-        cells.append(f"{name} {'~' * timing.extrapolated}{ratio:,.{0 if ratio >= 20 else 1}f}x")
+        cells.append(ratio_text(name, ratio, timing.extrapolated, worse > contest.tolerance))
     return f"{own.seconds * 1e3:,.0f} | {', '.join(cells)}"
 
 

@@ -94,11 +94,15 @@ def _contestants(problem: Problem, task: Lasso | Omp, singly: bool) -> tuple[Sol
     return ours, solver_peers.lasso_peers(atoms, task)
 
 
+def ratio_text(name: str, ratio: float, extrapolated: bool, worse: bool) -> str:
+    figure = f"{'about ' * extrapolated}{ratio:,.{0 if ratio >= 20 else 1}f}x"
+    return f"{name} {figure}{' (worse)' * worse}"
+
+
 def race(
     problem: Problem, task: Lasso | Omp, budget: float, singly: bool, only: list[str] | None
 ) -> tuple[str, str]:
-    """Our time, and each peer's as a multiple of it, fastest first. A ~ marks an extrapolated time
-    and a † a peer whose objectives are worse than ours."""
+    """Our time, and each peer's as a multiple of it, fastest first."""
     ours, peers = _contestants(problem, task, singly)
     # With ADMM each side is about the tolerance away from the optimum.
     tolerance = TOLERANCE[type(task)] * (2 if getattr(task, "method", "") == "admm" else 1)
@@ -120,10 +124,9 @@ def race(
                 f"{name} beats our objective by {-excess:.1e} on {problem}, {task}"
             )
         ratio = timing.seconds / own.seconds
-        marks = "" if excess <= tolerance else "†"
-        text = f"{name} {'~' * timing.extrapolated}{ratio:,.{0 if ratio >= 20 else 1}f}x{marks}"
+        text = ratio_text(name, ratio, timing.extrapolated, excess > tolerance)
         best[name] = min(best.get(name, (np.inf, "")), (ratio, text))
 
     seconds = own.seconds / (len(problem.signals) if singly else 1)
-    time = f"{'~' * own.extrapolated}{seconds * 1e3:,.{0 if seconds >= 0.02 else 2}f}"
+    time = f"{'about ' * own.extrapolated}{seconds * 1e3:,.{0 if seconds >= 0.02 else 2}f}"
     return time, ", ".join(text for _, text in sorted(best.values()))

@@ -11,7 +11,7 @@ from typing import Any
 GUIDES = {
     "sparsight": "[Recognizer](recognizer.md), [Solvers](solvers.md#src) and [Methods](methods.md)",
     "sparsight.solvers": "[Solvers](solvers.md)",
-    "sparsight.learning": "[Solvers](solvers.md)",
+    "sparsight.learning": "[Learning a dictionary](learning.md)",
     "sparsight.features": "[Images](images.md) and [Features](features.md)",
     "sparsight.recognizer": "[Recognizer](recognizer.md)",
     "sparsight.recipes": "[Recognizer](recognizer.md#your-own)",

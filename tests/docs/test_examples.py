@@ -34,6 +34,7 @@ REAL = {
     "mstar-raw": "mstar-raw",
     "CroppedYale": "CroppedYale",
     "orl": "orl",
+    "kodak": "kodak",
     "ORL_32x32.mat": "mat/ORL_32x32_v73.mat",
     "HB03333.015": "mstar-raw/**/*.015",
 }

@@ -175,12 +175,12 @@ Plan plan_in_float(const Job& job, const OmpOptions& options, const Gram<float>&
   const Index n = job.atoms().size();
   const Index m = job.atoms().n_features();
   const Index k = max_atoms(job.atoms(), options);
-  if (job.size() >= 256 && n >= 512 && n * m >= Index{1} << 18 && 4 * k <= m) {
+  const bool large = job.size() >= 256 && n >= 512 && n * m >= Index{1} << 18 && 4 * k <= m;
+  if (large && suits_16_bits<float>(job, options, gram)) {
     // Each step of a long pursuit has more rivals to confirm.
     if (10 * k <= m && suits_16_bits<PackedInt16>(job, options, gram))
       return plan<float, PackedInt16>(job, options, gram, Directions::kPacked);
-    if (suits_16_bits<float>(job, options, gram))
-      return plan<float, float>(job, options, gram, Directions::kPacked);
+    return plan<float, float>(job, options, gram, Directions::kPacked);
   }
   return plan<float, float>(job, options, gram, Directions::kPlain);
 }
