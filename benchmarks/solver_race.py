@@ -96,7 +96,7 @@ def _contestants(problem: Problem, task: Lasso | Omp, singly: bool) -> tuple[Sol
 
 def ratio_text(name: str, ratio: float, extrapolated: bool, worse: bool) -> str:
     figure = f"{'about ' * extrapolated}{ratio:,.{0 if ratio >= 20 else 1}f}x"
-    return f"{name} {figure}{' (worse)' * worse}"
+    return f"{name} {figure}{' (worse)' if worse else ''}"
 
 
 def race(
