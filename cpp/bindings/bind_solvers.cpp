@@ -1,4 +1,3 @@
-#include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
 #include <optional>
@@ -54,26 +53,23 @@ auto array_property(std::vector<Element> Owner::* field) {
   };
 }
 
+// Types are local to a module, so that builds for two instruction sets can be loaded together.
 void bind_enums(py::module_& module) {
-  py::native_enum<Form>(module, "Form", "enum.Enum")
+  py::enum_<Form>(module, "Form", py::module_local())
       .value("PENALTY", Form::kPenalty)
-      .value("MAX_ERROR", Form::kMaxError)
-      .finalize();
-  py::native_enum<Method>(module, "Method", "enum.Enum")
+      .value("MAX_ERROR", Form::kMaxError);
+  py::enum_<Method>(module, "Method", py::module_local())
       .value("ACTIVE_SET", Method::kActiveSet)
       .value("HOMOTOPY", Method::kHomotopy)
-      .value("ADMM", Method::kAdmm)
-      .finalize();
-  py::native_enum<Selection>(module, "Selection", "enum.Enum")
+      .value("ADMM", Method::kAdmm);
+  py::enum_<Selection>(module, "Selection", py::module_local())
       .value("CORRELATION", Selection::kCorrelation)
-      .value("RESIDUAL", Selection::kResidual)
-      .finalize();
-  py::native_enum<Status>(module, "Status", "enum.IntEnum")
+      .value("RESIDUAL", Selection::kResidual);
+  py::enum_<Status>(module, "Status", py::module_local())
       .value("CONVERGED", Status::kConverged)
       .value("MAX_ITER", Status::kMaxIter)
       .value("INFEASIBLE", Status::kInfeasible)
-      .value("STALLED", Status::kStalled)
-      .finalize();
+      .value("STALLED", Status::kStalled);
 }
 
 void bind_types(py::module_& module) {

@@ -16,7 +16,7 @@ _REASONS = {
     core.Status.INFEASIBLE: "cannot meet max_error with these atoms, and have the closest fit",
     core.Status.STALLED: "are too ill-conditioned to prove optimal; raise penalty or max_error",
 }
-_STATUS_NAMES = np.array([status.name.lower() for status in sorted(core.Status)])
+_STATUS_NAMES = np.array([core.Status(number).name.lower() for number in range(len(_REASONS) + 1)])
 
 
 @dataclass(eq=False, slots=True)
@@ -76,6 +76,6 @@ def _warn(status: NDArray[np.uint8]) -> None:
     reasons = []
     for number in np.unique(status[status > 0]):
         rows = np.flatnonzero(status == number)
-        reason = _REASONS[number]
+        reason = _REASONS[core.Status(number)]
         reasons.append(f"{len(rows)} of {len(status)} signals (first: row {rows[0]}) {reason}")
     warnings.warn(". ".join(reasons), ConvergenceWarning, stacklevel=4)

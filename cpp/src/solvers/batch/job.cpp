@@ -66,7 +66,7 @@ void Job::zero_missing_features() {
           " features but the signals have ", cols(signals_));
   check_one_or_each(batch_.mask.rows, rows(signals_), "mask");
   const auto copy = [&]<class T>(MatrixView<const T> given) {
-    const Index n_doubles = divide_up(given.rows * given.cols, sizeof(double) / sizeof(T));
+    const Index n_doubles = divide_up(given.rows * given.cols * Index{sizeof(T)}, sizeof(double));
     const MatrixView<T> masked{reinterpret_cast<T*>(masked_.reserve(n_doubles)), given.rows,
                                given.cols};
     for (Index i = 0; i < given.rows; ++i) {

@@ -101,8 +101,9 @@ bool VarianceNewton::step(const Worker& worker) {
   previous_.assign(variances_);
   const double value = value_;
   const double violation = violation_;
-  double promised = -gradient_.dot(change_);
-  for (int halving = 0; halving < kMostHalvings && promised > 0; ++halving, promised /= 2) {
+  const double slope = -gradient_.dot(change_);
+  for (int halving = 0; halving < kMostHalvings && slope > 0; ++halving) {
+    const double promised = std::ldexp(slope, -halving);
     worker.checkpoint();
     for (Index g = 0; g < variances_.size(); ++g) {
       variances_[g] = std::max(0.0, previous_[g] + std::ldexp(change_[g], -halving));

@@ -73,7 +73,8 @@ void L1Rounds::begin_level() {
   steps_before_level_ = iterate_.steps;
   phase_ = Phase::kDescending;
   idle_rounds_ = final_rounds_ = recoveries_ = 0;
-  best_.reset();
+  // To begin with, the empty code is the best.
+  best_ = {problem_.penalised() ? Merit{0, 0.5} : Merit{1, 0}, {}, 1, Phase::kDescending};
 }
 
 void L1Rounds::start_from(AtomSpan atoms, const double* coef, L1Workspace& workspace,
@@ -278,26 +279,21 @@ L1Rounds::Merit L1Rounds::merit() {
 }
 
 void L1Rounds::keep_if_best() {
-  // To begin with, the empty code is the best.
-  if (!best_) {
-    const Merit empty = problem_.penalised() ? Merit{0, 0.5} : Merit{1, 0};
-    best_ = Best{empty, {}, 1, Phase::kDescending};
-  }
   const Merit present = merit();
-  if (present > best_->merit) return;
-  best_->merit = present;
-  iterate_.list_terms(best_->terms);
-  best_->penalty = iterate_.penalty;
-  best_->phase = phase_;
+  if (present > best_.merit) return;
+  best_.merit = present;
+  iterate_.list_terms(best_.terms);
+  best_.penalty = iterate_.penalty;
+  best_.phase = phase_;
 }
 
 void L1Rounds::return_to_best(L1Workspace& workspace, const Worker& worker) {
   keep_if_best();
-  if (!best_ || merit() <= best_->merit) return;
+  if (merit() <= best_.merit) return;
   iterate_.precision = OverlapPrecision::kCorrected;
-  workspace.set.rebuild(iterate_, best_->terms, worker);
-  iterate_.penalty = best_->penalty;
-  phase_ = best_->phase;
+  workspace.set.rebuild(iterate_, best_.terms, worker);
+  iterate_.penalty = best_.penalty;
+  phase_ = best_.phase;
 }
 
 void L1Rounds::advance(L1Workspace& workspace, double stage, double slack) {

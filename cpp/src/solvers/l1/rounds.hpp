@@ -71,7 +71,7 @@ class L1Rounds {
 
   // Smaller is better: how far the residual is beyond the bound, then the objective.
   using Merit = std::pair<double, double>;
-  // The level's best iterate. One is kept only once rounding has begun to matter.
+  // The level's best iterate. It is kept up only once rounding has begun to matter.
   struct Best {
     Merit merit;
     std::vector<Term> terms;
@@ -132,7 +132,7 @@ class L1Rounds {
   Index idle_rounds_ = 0;   // in a row, which changed neither the support nor the penalty
   Index final_rounds_ = 0;  // after the descent
   Index recoveries_ = 0;    // from the best iterate, after being stuck or astray
-  std::optional<Best> best_;
+  Best best_ = {};
   DualRay ray_;
 };
 
