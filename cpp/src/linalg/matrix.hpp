@@ -44,8 +44,7 @@ class Cholesky {
 
  private:
   // Eliminates the rows above from each row i of `target`. finish(i) then returns the row's scale,
-  // and
-  // how many of its leading entries become zero.
+  // and how many of its leading entries become zero.
   template <class Finish>
   void eliminate(Matrix& target, Finish finish) const;
 

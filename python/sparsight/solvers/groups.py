@@ -50,7 +50,8 @@ def group_lasso(
 
     Examples
     --------
-    >>> group_lasso(np.eye(3), [3.0, 4.0, 2.0], [0, 0, 1], 2.5).coef.toarray()
+    >>> atoms = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    >>> group_lasso(atoms, [3.0, 4.0, 2.0], [0, 0, 1], 2.5).coef.toarray()
     array([[1.5, 2. , 0. ]])
     """
     batch = Batch(atoms, signals, exclude, mask, n_threads)

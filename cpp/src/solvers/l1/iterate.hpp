@@ -26,10 +26,9 @@ struct Iterate {
   static constexpr double kWeightless = 1e-100;
 
   // Squared distances from the active span, for a projection whose weights are small. From overlaps
-  // a
-  // distance is a difference from 1, so float gives two digits of the first, and double gives eight
-  // of the second. A corrected projection's rest is good to 1e-13, which gives two digits of the
-  // third.
+  // a distance is a difference from 1, so float gives two digits of the first, and double gives
+  // eight of the second. A corrected projection's rest is good to 1e-13, which gives two digits of
+  // the third.
   static constexpr double kFloatResolution = 5e-6;
   static constexpr double kDoubleResolution = 1e-8;
   static constexpr double kCorrectedResolution = 1e-23;
