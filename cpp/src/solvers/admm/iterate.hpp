@@ -21,11 +21,11 @@ struct AdmmPart {
 template <class T>
 std::vector<AdmmPart<T>> admm_parts(const L1Problem& problem);
 
-// One signal's ADMM, written as Douglas-Rachford splitting in one vector t: the code is z =
-// shrink(t), and t moves towards the projection of 2z - t. The threshold of the shrinkage, which is
-// ADMM's step size, is kept in balance for each signal. Where the problem is nearly a linear
-// programme, on which plain ADMM spirals, it adds Halpern's anchor with restarts (Chen, Sun, Yuan,
-// Zhang and Zhao, 2024). It stops on a duality gap, not on ADMM's residuals.
+// One signal's ADMM, written as Douglas-Rachford splitting in one vector t: the code is
+// z = shrink(t), and t moves towards the projection of 2z - t. The threshold of the shrinkage,
+// which is ADMM's step size, is kept in balance for each signal. Where the problem is nearly a
+// linear programme, on which plain ADMM spirals, it adds Halpern's anchor with restarts (Chen, Sun,
+// Yuan, Zhang and Zhao, 2024). It stops on a duality gap, not on ADMM's residuals.
 template <class T>
 class AdmmIterate {
  public:
