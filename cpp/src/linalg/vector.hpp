@@ -44,6 +44,21 @@ class Vector {
     for (Index i = 0; i < size_; i += kLanes) simd::store(data() + i, scale * other.lanes(i));
   }
 
+  // Sets element i to value(i). Whole vectors are stored, since a load of one would otherwise wait
+  // for its separate elements to reach the cache.
+  template <class Value>
+  void gather(Index size, Value value) {
+    resize(size);
+    for (Index at = 0; at < size; at += kLanes) {
+      const auto values = [&]<Index... I>(std::integer_sequence<Index, I...>) {
+        return simd::Vec<double>{static_cast<double>(value(std::min(at + I, size - 1)))...};
+      }(std::make_integer_sequence<Index, kLanes>{});
+      simd::store(data() + at, simd::iota<double>() < static_cast<double>(size - at)
+                                   ? values
+                                   : simd::Vec<double>{});
+    }
+  }
+
   void push_back(double value) {
     resize(size_ + 1);
     buffer_[size_ - 1] = value;
@@ -61,6 +76,11 @@ class Vector {
     }
   }
 
+  // Entry by entry.
+  void multiply(const Vector& other) {
+    for (Index i = 0; i < size_; i += kLanes) simd::store(data() + i, lanes(i) * other.lanes(i));
+  }
+
   [[nodiscard]] double dot(const Vector& other) const {
     simd::Vec<double> even{};
     simd::Vec<double> odd{};
@@ -73,6 +93,22 @@ class Vector {
 
   [[nodiscard]] double squared_norm() const { return dot(*this); }
   [[nodiscard]] double norm() const { return std::sqrt(squared_norm()); }
+
+  // Scales to unit length, unless it is zero, and returns the norm that it had.
+  double normalise() {
+    const double length = norm();
+    if (length > 0) assign(*this, 1 / length);
+    return length;
+  }
+
+  [[nodiscard]] double distance(const Vector& other) const {
+    simd::Vec<double> total{};
+    for (Index i = 0; i < size_; i += kLanes) {
+      const auto difference = lanes(i) - other.lanes(i);
+      total += difference * difference;
+    }
+    return std::sqrt(simd::sum<double>(total));
+  }
 
   [[nodiscard]] double l1_norm() const {
     simd::Vec<double> total{};
