@@ -1,8 +1,7 @@
 """The default recipe on many kinds of image, beside the released one and the DINOv2 script.
 
 python benchmarks/few_shot.py accuracy SET... [--released PYTHON] [--shots 1 5 20] [--draws 3]
-python benchmarks/few_shot.py unlabelled SET...
-python benchmarks/few_shot.py settings SET...
+python benchmarks/few_shot.py steps SET... [--no-deep] [--draws 3]
 python benchmarks/few_shot.py speed SET...
 
 Each SET is a folder of class folders. PYTHON is an interpreter that has the release installed.
@@ -13,7 +12,6 @@ import itertools
 import json
 import subprocess
 import warnings
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -24,19 +22,18 @@ import dinov2_script
 from sparsight import Recognizer
 from sparsight.classifiers import KernelCRC
 from sparsight.datasets import Dataset, load
-from sparsight.features import BlockWeights, Frame, PatchCodes, weighing
+from sparsight.features import BlockWeights, Frame, PatchCodes, SemiSupervisedWhitening, weighing
 from sparsight.recipes.named.blend import NETWORK_SIDE, blend_stages, network_of
 from sparsight.recognizer import FeatureStore
 from timing import best_time
 
-MOST_A_CLASS = 60
-MOST_UNLABELLED = 300
+MOST_A_CLASS = 40
 RELEASED = """
 import json, sys, sparsight
 train, labels, test = json.load(sys.stdin)
 json.dump(sparsight.Recognizer().fit(train, labels).predict(test).tolist(), sys.stdout)
 """
-SETTINGS = {"selectivity": (2, 5, 10), "shrinkage": (0.3, 100), "gamma": (0.05, 0.15, 0.4)}
+SETTINGS = {"selectivity": (2, 5), "shrinkage": (0.3, 100), "gamma": (0.05, 0.15, 0.4)}
 
 
 def read(folder: Path) -> tuple[list[str], np.ndarray, list[np.ndarray]]:
@@ -59,7 +56,7 @@ def draw(labels: np.ndarray, shots: int, seed: int, spare: int = 5) -> list[np.n
 
 def show(name: str, figures: dict[str, float]) -> None:
     print(
-        f"{name:22}", "  ".join(f"{key} {value:.1f}" for key, value in figures.items()), flush=True
+        f"{name:22}", "  ".join(f"{key} {value:.2f}" for key, value in figures.items()), flush=True
     )
 
 
@@ -71,30 +68,27 @@ def released_answers(python: str, train: list[str], labels: list[str], test: lis
     return json.loads(done.stdout)
 
 
-def unlabelled_gains(store: FeatureStore, labels: np.ndarray, seed: int, deep: bool | None) -> dict:
-    """Points gained from 5 a class. The pool is apart from the test, as it comes or made hostile.
+def unlabelled_gains(blocks: np.ndarray, labels: np.ndarray, prior: dict, seed: int) -> dict:
+    """Points gained at 5 a class. The pool is apart from the test, as it comes or made hostile.
 
     For the hostile one a quarter of the classes become strangers, and half of the rest are rare.
     """
     train, rest = draw(labels, 5, seed)
-    pool, test = rest[: len(rest) // 2][:MOST_UNLABELLED], rest[len(rest) // 2 :]
+    pool, test = np.split(rest, [2 * len(rest) // 3])
     random = np.random.default_rng(seed)
     classes = random.permutation(np.unique(labels))
     known = classes[max(1, len(classes) // 4) :]
     skewed = pool[~np.isin(labels[pool], known[::2]) | (random.random(len(pool)) < 0.15)]
-    only_known = [own[np.isin(labels[own], known)] for own in (train, test)]
+    few, others = (own[np.isin(labels[own], known)] for own in (train, test))
     gains = {}
-    for name, (own, others), unlabelled in (
-        ("even", (train, test), pool),
-        ("hostile", only_known, skewed),
-    ):
-        scores = [
-            Recognizer(deep=deep)
-            .fit(store.select(own), labels[own], given)
-            .score(store.select(others), labels[others])
-            for given in (None, store.select(unlabelled).images)
-        ]
-        gains[f"{name} pool{', no torch' * (deep is False)}"] = 100 * (scores[1] - scores[0])
+    for name, own, given, asked in (("even", train, pool, test), ("hostile", few, skewed, others)):
+        rows = BlockWeights(prior).fit(blocks[own], labels[own]).transform(blocks)
+        step = SemiSupervisedWhitening().fit(rows[own], labels[own], unlabelled=rows[given])
+        before, after = (
+            KernelCRC().fit(each[own], labels[own]).score(each[asked], labels[asked])
+            for each in (rows, step.transform(rows))
+        )
+        gains[name] = 100 * (after - before)
     return gains
 
 
@@ -129,54 +123,39 @@ def accuracy(options: argparse.Namespace) -> None:
         show(f"mean, {shots}", {name: np.mean([row[name] for row in rows]) for name in rows[0]})
 
 
-def unlabelled(options: argparse.Namespace) -> None:
-    rows = []
-    for folder in options.sets:
-        _, labels, images = read(folder)
-        row: dict[str, float] = {}
-        for deep in (False,) if options.no_deep else (False, None):
-            store = FeatureStore(images)
-            runs = [unlabelled_gains(store, labels, seed, deep) for seed in range(options.draws)]
-            row |= {name: np.mean([run[name] for run in runs]) for name in runs[0]}
-        rows.append(row)
-        show(folder.name, row)
-    show("mean", {name: np.mean([row[name] for row in rows]) for name in rows[0]})
+def steps(options: argparse.Namespace) -> None:
+    """The blend's steps at 5 a class, with plain views, on features that are computed once.
 
-
-def settings(options: argparse.Namespace) -> None:
-    """Each set's accuracy with the settings that are best on the others. Views are plain."""
-    grid = [
-        dict(zip(SETTINGS, values, strict=True)) for values in itertools.product(*SETTINGS.values())
-    ]
-    table = np.zeros((len(options.sets), len(grid)))
+    It gives each set's accuracy with the settings that are best on the others, and the gains from
+    unlabelled images.
+    """
+    grid = [dict(zip(SETTINGS, own, strict=True)) for own in itertools.product(*SETTINGS.values())]
+    table, gains = np.zeros((len(options.sets), len(grid))), []
     for row, folder in zip(table, options.sets, strict=True):
         _, labels, images = read(folder)
         frame = Frame(NETWORK_SIDE).suited_to(images[::10])
         stages = blend_stages(frame, None if options.no_deep else network_of(), None)
-        described = FeatureStore(images).described(replace(stages, views=None))
+        described, prior, runs = FeatureStore(images).described(stages), stages.project[1].prior, []
         for seed in range(options.draws):
             train, test = draw(labels, 5, seed)
             blocks = PatchCodes().fit(described[train]).transform(described)
+            runs.append(unlabelled_gains(blocks, labels, prior, seed))
             for column, own in enumerate(grid):
-                with mock.patch.multiple(
-                    weighing, _SELECTIVITY=own["selectivity"], _SHRINKAGE=own["shrinkage"]
-                ):
-                    rows = (
-                        BlockWeights(stages.project[1].prior)
-                        .fit(blocks[train], labels[train])
-                        .transform(blocks)
-                    )
+                constants = {"_SELECTIVITY": own["selectivity"], "_SHRINKAGE": own["shrinkage"]}
+                with mock.patch.multiple(weighing, **constants):
+                    rows = BlockWeights(prior).fit(blocks[train], labels[train]).transform(blocks)
                 coder = KernelCRC(gamma=own["gamma"]).fit(rows[train], labels[train])
                 row[column] += 100 * coder.score(rows[test], labels[test]) / options.draws
+        gains.append({name: np.mean([run[name] for run in runs]) for name in runs[0]})
     shipped = grid.index({"selectivity": 5, "shrinkage": 0.3, "gamma": 0.15})
     chosen = (table.sum(axis=0) - table).argmax(axis=1)
-    for folder, row, column in zip(options.sets, table, chosen, strict=True):
-        show(folder.name, {"left out": row[column], "shipped": row[shipped]})
-        print(" " * 22, grid[column])
-    means = {
-        "left out": table[np.arange(len(table)), chosen].mean(),
-        "shipped": table[:, shipped].mean(),
-    }
+    rows = [
+        {"left out": row[column], "shipped": row[shipped], **gain}
+        for row, column, gain in zip(table, chosen, gains, strict=True)
+    ]
+    for folder, row in zip(options.sets, rows, strict=True):
+        show(folder.name, row)
+    means = {name: np.mean([row[name] for row in rows]) for name in rows[0]}
     show("mean", means | {"worst setting": table.mean(axis=0).min()})
 
 
@@ -197,14 +176,14 @@ def speed(options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (accuracy, unlabelled, settings, speed)}
+    tasks = {task.__name__: task for task in (accuracy, steps, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--released")
     parser.add_argument("--shots", nargs="+", type=int, default=[1, 5, 20])
     parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument("--no-deep", action="store_true", help="for unlabelled and settings")
+    parser.add_argument("--no-deep", action="store_true", help="for steps")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", UserWarning)
     tasks[arguments.task](arguments)

@@ -43,7 +43,7 @@ def test_options_choose_the_maps_and_the_dimension(vgg19_file, recipe, block, n_
     ("recipe", "options", "message"),
     [
         ("pixels", {"dimensions": 5}, "dimensions does not apply to recipe 'pixels'"),
-        ("ajsr", {"backbone": "vgg16"}, "only to deep, m-jsr, d-ajsr"),
+        ("ajsr", {"backbone": "vgg16"}, "only to auto, deep, m-jsr, d-ajsr"),
         ("ajsr", {"dimensions": 2.5}, "whole number of dimensions"),
         (make_pipeline(SRC()), {"block": 1}, "named recipes"),
     ],

@@ -1,7 +1,7 @@
 """Bringing any images to square 8-bit pictures."""
 
 import numbers
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import gen_batches
@@ -29,24 +29,22 @@ _OBJECT_SPAN = 4.6
 _MOST_ZOOM = 4
 # The power is halved while the median level would stay below this, as in linear radar images.
 _DARK_MEDIAN = 0.04
-# The ratios between images from 0 to 1 and those of 8, 12 and 16 bits, the likeliest first.
-_UNITS = [1, 255, 1 / 255, 16, 1 / 16, 4095, 1 / 4095, 65535, 1 / 65535]
-_LATITUDE = 6
+# Images whose darkest level is usually above this share of their brightest are stretched.
+_FAINT_CONTRAST = 0.8
+# Ratios of whole levels often end in exactly a half, where rounding errors would decide.
+_NEARLY_HALF = 0.4993
 
 
 class Frame(ImageTransformer):
     """Resample images to one size and 8 bits, and perhaps centre and scale their object.
 
+    Each image's brightest pixel becomes 255, so the result does not depend on its gain.
+
     Parameters
     ----------
     size : (height, width) or int
-    levels : (black, white), optional
-        The pixel values that become 0 and 255. By default each image that is not 8-bit spans the
-        range itself.
-    usual : float, optional
-        With black at 0, the mean level of a usual image, as a share of white. An image over six
-        times brighter or darker is taken to be in other units, such as 0 to 1 or 12 bits, and is
-        converted. 8-bit images stay as they are if white is 255.
+    stretch : bool
+        Whether each image's darkest pixel becomes black. Otherwise 0 does, unless it is negative.
     power : float
         Levels from 0 to 1 are raised to it. Below 1, it brings out what is dark.
     grey : bool
@@ -61,16 +59,14 @@ class Frame(ImageTransformer):
         self,
         size: tuple[int, int] | int = 128,
         *,
-        levels: tuple[float, float] | None = None,
-        usual: float | None = None,
+        stretch: bool = False,
         power: float = 1.0,
         grey: bool = False,
         centre: bool = False,
         n_threads: int | None = None,
     ):
         self.size = size
-        self.levels = levels
-        self.usual = usual
+        self.stretch = stretch
         self.power = power
         self.grey = grey
         self.centre = centre
@@ -79,12 +75,8 @@ class Frame(ImageTransformer):
     def transform(self, X: ImagesLike) -> np.ndarray:
         """Return uint8 of shape (n, height, width), or (n, height, width, 3) for colour."""
         size = check_size(self.size)
-        for name, value in (
-            ("power", self.power),
-            ("usual", 1 if self.usual is None else self.usual),
-        ):
-            if not isinstance(value, numbers.Real) or not 0 < float(value) < np.inf:
-                raise ValueError(f"{name} must be a positive number, got {value!r}")
+        if not isinstance(self.power, numbers.Real) or not 0 < float(self.power) < np.inf:
+            raise ValueError(f"power must be a positive number, got {self.power!r}")
         images = check_images(X, n_threads=self.n_threads)
         channels = () if self.grey else images[0].shape[2:]
         out = empty((len(images), *size, *channels), np.uint8)
@@ -93,15 +85,16 @@ class Frame(ImageTransformer):
             if self.centre:
                 pictures = _centred(pictures, thread_count(self.n_threads))
             pictures *= 255
-            out[batch] = np.rint(pictures, out=pictures)
+            pictures += _NEARLY_HALF
+            out[batch] = pictures
         return out
 
     def suited_to(self, images: Images) -> Self:
         """A copy whose options, but for the size, suit these checked images."""
-        frame = type(self)(self.size, levels=_usual_levels(images), n_threads=self.n_threads)
+        frame = type(self)(self.size, n_threads=self.n_threads)
         small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
-        if (level := np.median(small.reshape(len(small), -1).mean(axis=1))) > 0:
-            frame.usual = float(2 ** np.round(np.log2(level)))
+        if np.median(small.reshape(len(small), -1).min(axis=1)) > _FAINT_CONTRAST:
+            frame.stretch = True
             small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
         frame.grey = small.ndim == 4 and bool(np.ptp(small, axis=3).max() < 0.02)
         frame.centre = bool(np.mean(_have_plain_ground(small)) >= 0.8)
@@ -111,57 +104,19 @@ class Frame(ImageTransformer):
 
     def _unit_pictures(self, images: Images, size: tuple[int, int]) -> np.ndarray:
         """Float32 from 0 to 1."""
-        are_bytes = images[0].dtype == np.uint8
-        dtype = np.float32 if are_bytes else None
+        dtype = np.float32 if images[0].dtype == np.uint8 else None
         pictures = Resample(size, dtype=dtype, n_threads=self.n_threads).transform(images)
         if self.grey:
             pictures = to_grey(pictures)
-        black, span = self._black_and_span(pictures, are_bytes)
-        pictures -= black
-        pictures /= span
-        pictures = np.clip(pictures, 0, 1, out=pictures).astype(np.float32, copy=False)
-        return pictures if self.power == 1 else np.power(pictures, self.power, out=pictures)
-
-    def _black_and_span(self, pictures: np.ndarray, are_bytes: bool) -> tuple[Any, Any]:
-        if self.levels is None and are_bytes:
-            return 0, 255
         pixels = tuple(range(1, pictures.ndim))
-        if self.levels is None:
-            spans = np.ptp(pictures, axis=pixels, keepdims=True)
-            return pictures.min(axis=pixels, keepdims=True), np.where(spans > 0, spans, 1)
-        black, white = _check_levels(self.levels)
-        if self.usual is None or black != 0 or (are_bytes and white == 255):
-            return black, white - black
-        ratios = pictures.mean(axis=pixels, keepdims=True, dtype=np.float64) / (white * self.usual)
-        fits = [(ratios < unit * _LATITUDE) & (ratios > unit / _LATITUDE) for unit in _UNITS]
-        units = np.select(fits, _UNITS, np.where(ratios > 0, ratios, 1))
-        return 0, (white * units).astype(pictures.dtype)
-
-
-def _check_levels(levels: Any) -> tuple[float, float]:
-    match levels:
-        case [numbers.Real() as black, numbers.Real() as white] if 0 < white - black < np.inf:  # type: ignore[operator]
-            return float(black), float(white)
-    raise ValueError(f"levels must be two numbers, black below white, got {levels!r}")
-
-
-def _usual_levels(images: Images) -> tuple[float, float]:
-    """The range of nearly all pixels, in round figures that say nothing of any one image."""
-    if images[0].dtype == np.uint8:
-        return 0, 255
-    pixels = np.concatenate([image.ravel()[:: 1 + image.size // 4096] for image in images])
-    low, high = np.quantile(pixels.astype(np.float64), [0.001, 0.999]).tolist()
-    if not low < high:
-        low, high = min(float(pixels.min()), 0), max(float(pixels.max()), 0)
-    if not low < high:
-        return 0, 1
-    for white in (1, 255):
-        if low >= 0 and white / 4 < high and pixels.max() <= white:
-            return 0, white
-    if 0 <= low < high / 2:
-        low = 0
-    step = 2.0 ** np.floor(np.log2(high / 2 - low / 2) - 2)
-    return float(np.floor(low / step) * step), float(np.ceil(high / step) * step)
+        darkest, brightest = (own(pictures, pixels, keepdims=True) for own in (np.min, np.max))
+        # Resampling leaves rounding errors in a flat image, which must not become its contrast.
+        is_flat = brightest - darkest <= 1e-5 * np.abs(brightest)
+        black = np.where(self.stretch & ~is_flat, darkest, np.minimum(darkest, 0))
+        pictures -= black
+        pictures /= np.where(is_flat & (brightest <= 0), np.inf, brightest - black)
+        pictures = pictures.astype(np.float32, copy=False)
+        return pictures if self.power == 1 else np.power(pictures, self.power, out=pictures)
 
 
 def _departures(pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -228,7 +228,7 @@ class Blending:
 
 
 def choose_blend_again(fitted: FittedRecipe, wishes: Wishes) -> Choice:
-    """For a gallery that has grown."""
+    """For a gallery that has changed."""
     blending = Blending(fitted.gallery, fitted.stages.prepare, wishes, None)
     return blending.choose(next(iter(networks_in(fitted.stages.describe)), None))
 

@@ -120,7 +120,7 @@ class Model:
         return evidence.residuals, scores
 
     def added(self, examples: Examples, choose: Callable[[str, FittedRecipe], Choice]) -> Self:
-        """With more training images. `choose` finds new stages of a family for a grown gallery."""
+        """With more training images. `choose` finds new stages of a family for a changed gallery."""
         fitted, form = self.fitted, self.form.with_images(examples.images)
         gallery = self.gallery.extended(examples, self.stages.prepare_images(examples.images))
         n_images, n_classes = self.n_chosen
@@ -141,11 +141,14 @@ class Model:
         background = self.background.with_examples(self.stages.prepare_images(images))
         return replace(self, background=background)._recalibrated()
 
-    def without(self, gone: np.ndarray) -> Self:
+    def without(self, gone: np.ndarray, choose: Callable[[str, FittedRecipe], Choice]) -> Self:
         """Without the images of this mask. All is learnt again, so that nothing of them is left."""
         self.background.simulated.get()  # Until then it holds on to the old projection.
-        fitted = self.fitted.refitted(np.flatnonzero(~gone))
-        return replace(self, fitted=fitted, verdict="")._recalibrated()
+        kept = np.flatnonzero(~gone)
+        if self.family:
+            choice = choose(self.family, replace(self.fitted, gallery=self.gallery.only(kept)))
+            return self.of_choice(choice, self.form, self.background)
+        return self.of(self.fitted.refitted(kept), self.form, self.choice, "", self.background)
 
     def relabelled(self, labels: np.ndarray) -> Self:
         """With these labels for the same images."""

@@ -8,6 +8,7 @@ import numpy as np
 from sparsight.features._chips import survey_targets
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.planning import Choice, Task, Wishes
+from sparsight.recipes import RECIPES
 from sparsight.recipes.named.sar import sar
 
 # Half a target is told only by a chip from nearly the same side, which takes so many a class.
@@ -24,10 +25,10 @@ def choose_sar(task: Task) -> Choice:
 
 
 def choose_sar_again(fitted: FittedRecipe, wishes: Wishes) -> Choice:
-    """For a gallery that has grown. Its chips are prepared already."""
+    """For a gallery that has changed. Its chips are prepared already."""
     gallery = fitted.gallery
-    options: dict[str, Any] = {"parts": _are_plentiful(gallery.labels), **wishes.options}
-    options.pop("backbone", None), options.pop("weights", None)
+    given = {name: own for name, own in wishes.options.items() if name in RECIPES["sar"].options}
+    options: dict[str, Any] = {"parts": _are_plentiful(gallery.labels), **given}
     stages = replace(sar(**options), prepare=fitted.stages.prepare)
     stages = wishes.applied(stages, len(gallery.unlabelled) > 0)
     return Choice(FittedRecipe.learn(stages, gallery), "sar", family="sar")

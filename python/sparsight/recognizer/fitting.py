@@ -83,7 +83,7 @@ def fit_model(
 
 
 def choose_again(parameters: Mapping[str, Any], family: str, fitted: FittedRecipe) -> Choice:
-    """For a model of this family, whose gallery has grown much."""
+    """For a model of this family, whose gallery has changed much."""
     again = choose_sar_again if family == "sar" else choose_blend_again
     wishes = _wishes(parameters)
     if networks_in(fitted.stages.describe):  # Whatever this process would choose for a new model.

@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,9 +23,10 @@ from sparsight.classifiers.base import ResidualClassifier
 from sparsight.features._images import ImagesLike
 from sparsight.model.explanation import Explanation, take_apart
 from sparsight.model.files import interpreting, read_model, write_model
+from sparsight.model.fitted import FittedRecipe
 from sparsight.model.ground import given_ground
 from sparsight.model.model import Model
-from sparsight.model.planning import set_threads
+from sparsight.model.planning import Choice, set_threads
 from sparsight.model.store import FeatureStore
 from sparsight.recipes.registry import AUTO
 from sparsight.recognizer import inputs
@@ -189,9 +189,7 @@ class Recognizer(
         examples = inputs.gather(sources, images, labels, paths, groups, root)
         inputs.require_like(labels, model.gallery.labels)
         inputs.require_no_contradiction(model, examples)
-        return self._adopt(
-            model.added(examples, partial(choose_again, self.get_params(deep=False)))
-        )
+        return self._adopt(model.added(examples, self._choose))
 
     def add_background(self, X: ImagesLike) -> Self:
         """Learn more examples of "none of these"."""
@@ -219,7 +217,7 @@ class Recognizer(
             raise ValueError(f"the model has no class {label!r}")
         if gone.all():
             raise ValueError("that would leave the model with no images")
-        return self._adopt(model.without(gone))
+        return self._adopt(model.without(gone, self._choose))
 
     def relabel(self, images: Iterable[int | PathLike], labels: ArrayLike) -> Self:
         """Give new labels to training images, each named by its path or its position."""
@@ -336,6 +334,9 @@ class Recognizer(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+    def _choose(self, family: str, fitted: FittedRecipe) -> Choice:
+        return choose_again(self.get_params(deep=False), family, fitted)
 
     def _adopt(self, model: Model) -> Self:
         """Switch to a model. Whatever can fail comes first, so a failure changes nothing."""
