@@ -51,15 +51,15 @@ def test_plain_vectors_are_refused():
 def streaks(seed, count, n_classes=3):
     """Classes that lie apart on one axis each, and vary much along twenty shared ones."""
     random, labels = np.random.default_rng(seed), np.arange(count) % n_classes
-    spreads = np.r_[np.full(5, 0.1), np.full(20, 0.3)]
+    spreads = np.r_[np.full(5, 0.1), np.full(20, 0.35)]
     return np.eye(n_classes, 25)[labels] + spreads * random.normal(size=(count, 25)), labels
 
 
 @pytest.mark.parametrize("n_classes_in_pool", [3, 5])
 def test_unlabelled_samples_help_even_among_strangers(n_classes_in_pool):
     gains = []
-    for seed in range(6):
-        (samples, labels), (queries, truths) = streaks(seed, 9), streaks(seed + 10, 300)
+    for seed in range(10):
+        (samples, labels), (queries, truths) = streaks(seed, 12), streaks(seed + 10, 300)
         pool = streaks(seed + 20, 200, n_classes_in_pool)[0]
         step = SemiSupervisedWhitening().fit(samples, labels, unlabelled=pool)
         after = (

@@ -120,7 +120,7 @@ class Model:
         return evidence.residuals, scores
 
     def added(self, examples: Examples, choose: Callable[[str, FittedRecipe], Choice]) -> Self:
-        """With more training images. `choose` finds new stages of a family for a changed gallery."""
+        """With more training images. `choose` finds a family's stages for a changed gallery."""
         fitted, form = self.fitted, self.form.with_images(examples.images)
         gallery = self.gallery.extended(examples, self.stages.prepare_images(examples.images))
         n_images, n_classes = self.n_chosen
