@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from reference.scenes import chips
 from sparsight import load
+from sparsight.features import Resample
 from sparsight.recognizer import streaming
 
 
@@ -19,7 +21,7 @@ def table(text):
 def model(run, folder):
     status, out, err = run("fit", "data", "-o", "digits.model")
     assert (status, err) == (0, "")
-    assert re.search(r"Recipe: .*held-out.*\n.*30 images in 3 classes", out)
+    assert re.search(r"Recipe: .*held-out.*\nExpect about \d+% .*\n.*30 images in 3 classes", out)
     return "digits.model"
 
 
@@ -158,3 +160,19 @@ def test_failure_is_one_line_and_loses_nothing(run, model, tmp_path, arguments, 
     assert (status, out) == (1, "")
     assert re.fullmatch(f"error: .*{message}.*\n", err)
     assert {path: path.stat().st_size for path in tmp_path.iterdir()} == before
+
+
+def test_fit_takes_unlabelled_images_and_predict_a_pixel_size(run, tmp_path):
+    images, labels = chips(3, 0)
+    np.savez(tmp_path / "train.npz", images=images, labels=labels)
+    queries, truths = chips(4, 1)
+    np.save(tmp_path / "pool.npy", queries)
+    np.save(tmp_path / "coarse.npy", np.rot90(Resample(44).transform(queries), axes=(1, 2)))
+    options = "--no-deep --pixel-size 0.2 --look up --unlabelled pool.npy"
+    status, out, _ = run(*f"fit train.npz -o chips.model {options}".split())
+    assert status == 0
+    assert "12 unlabelled images" in out
+    status, out, _ = run("predict", "chips.model", "coarse.npy", "--pixel-size", 0.4, "--look", 270)
+    rows = table(out)
+    answers = [row["runner_up"] if row["label"] == "unknown" else row["label"] for row in rows]
+    assert np.mean(np.array(answers) == truths.astype(str)) > 0.9

@@ -40,7 +40,9 @@ def survey_targets(chips: Images) -> Targets:
         view = min(whole, round(1.25 * window))
         targets, shadows = _regions(chips, view)
         extent = np.sqrt(np.median(targets.mean(axis=(1, 2)))) * view
-        window = int(np.clip(_MARGIN * extent, max(whole / 8, _SMALLEST_WINDOW), 1.25 * whole + 16))
+        if extent < _SMALLEST_WINDOW / _MARGIN:
+            return Targets(USUAL_WINDOW, None)  # Nothing stands out.
+        window = int(np.clip(_MARGIN * extent, whole / 8, 1.25 * whole))
     down, across = (_centroids(shadows) - _centroids(targets)).T
     quarters = np.rint(np.degrees(np.arctan2(across, -down)) / 90).astype(int) % 4
     votes = np.bincount(quarters, shadows.any(axis=(1, 2)))

@@ -33,7 +33,8 @@ _SUFFICIENT_ERROR = 0.01
 _POOR_ACCURACY = 0.9
 # A network that gets less weight than this is not worth its time.
 _LEAST_NETWORK_WEIGHT = 0.15
-_SMALLEST_FOR_NETWORK = 16
+#: Smaller images have no texture, and nothing that a network would know.
+SMALLEST_SIDE = 16
 # Views of all images together, without and with a network, and the most of each kind an image.
 _VIEWS_BUDGET, _NETWORK_VIEWS_BUDGET = 1024, 420
 _MOST_VIEWS = {"moved": 24, "turned": 4}
@@ -165,7 +166,7 @@ class Blending:
     def _choose_network(self, known: DeepFeatures | None) -> tuple[DeepFeatures | None, Trial, str]:
         """The network or None, the trial with it, and why there is none if that may be a loss."""
         deep, options = self._wishes.deep, self._wishes.options
-        is_tiny = self._gallery.prepared.shape[1] < _SMALLEST_FOR_NETWORK  # type: ignore[union-attr]
+        is_tiny = self._gallery.prepared.shape[1] < SMALLEST_SIDE  # type: ignore[union-attr]
         is_kept_out = deep is False or (deep is None and os.environ.get("SPARSIGHT_NO_DEEP"))
         is_alone = not self._gallery.classes.any()
         if not deep and (is_kept_out or is_tiny or is_alone or self.built_in.suffices):

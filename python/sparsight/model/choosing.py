@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sparsight.model.blending import Blending
+from sparsight.model.blending import SMALLEST_SIDE, Blending
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.holdout import are_right, is_clear_gain
 from sparsight.model.planning import Choice, Task
@@ -34,7 +34,7 @@ def choose(task: Task) -> Choice:
     words, stages = aligned_candidate(min(task.form.typical_size))
     fitted = bare.fit(stages)
     aligned = Choice(fitted, words, _trial(fitted))
-    if _is_near_faultless(aligned):
+    if _is_near_faultless(aligned) or min(task.form.typical_size) < SMALLEST_SIDE:
         return aligned
     blend = Blending.of(task).choose()
     return aligned if _is_clearly_better(aligned, blend) else blend

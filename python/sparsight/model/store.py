@@ -20,8 +20,8 @@ from sparsight.recipes.parsing import estimators_in
 
 # Images to an entry on disk. An interrupted run loses at most so many.
 BLOCK = 256
-# Kinds of features that stay in memory. `auto` tries more, but comes back to few.
-_KINDS_KEPT = 4
+# Kinds of features that stay in memory. `auto` comes back to five in every round.
+_KINDS_KEPT = 8
 # With more views than this, their features would outgrow the images many times over.
 _MOST_VIEWS = 2
 
