@@ -28,6 +28,7 @@ from sparsight.model.ground import given_ground
 from sparsight.model.model import Model
 from sparsight.model.planning import Choice, set_threads
 from sparsight.model.store import FeatureStore
+from sparsight.model.suggesting import suggest
 from sparsight.recipes.registry import AUTO
 from sparsight.recognizer import inputs
 from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
@@ -316,6 +317,12 @@ class Recognizer(
         parts = take_apart(model.fitted, queries.groups[0][1], found.features)
         own = found.labels.item(0), model.classes, found.probabilities[0], found.residuals[0]
         return Explanation(*own, familiarity=float(found.familiarity[0]), **parts)
+
+    def suggest(
+        self, X: Samples, n: int = 10, pixel_size: PixelSize = None, look: Look = None
+    ) -> np.ndarray:
+        """The positions of the `n` images most worth labelling, the best first."""
+        return suggest(*self._features(X, pixel_size, look), n)
 
     def save(self, path: PathLike) -> None:
         """Write the model for `sparsight.load`. An old file is kept or replaced whole."""
