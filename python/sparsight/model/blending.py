@@ -134,7 +134,9 @@ class Blending:
     def choose(self, known: DeepFeatures | None = None) -> Choice:
         """`known` is a network that is loaded already."""
         network, plain, trouble = self._choose_network(known)
-        kind, count = self._choose_views(network is not None)
+        # Each view costs a pass through the network, which is wasted where it makes no mistakes.
+        is_settled = network is not None and plain.suffices
+        kind, count = ("plain", 1) if is_settled else self._choose_views(network is not None)
         views = None if count == 1 else self._views(kind, count)
         trial = plain if views is None else self._try(network, views)
         trial = _choose_code(trial)
