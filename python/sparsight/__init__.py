@@ -25,6 +25,7 @@ _SUBPACKAGES = (
     "datasets",
     "evaluation",
     "features",
+    "io",
     "learning",
     "recipes",
     "recognizer",

@@ -11,8 +11,8 @@ from reference.scenes import chips
 from sparsight import Recognizer, load
 from sparsight.datasets import Dataset, read_image, split_by_protocol
 from sparsight.datasets import load as load_data
-from sparsight.datasets.headers import Ground, read_ground
 from sparsight.features import Resample
+from sparsight.io.headers import Ground, read_ground
 from sparsight.recognizer.streaming import answer_files
 
 

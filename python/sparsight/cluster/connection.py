@@ -27,8 +27,8 @@ from distributed.comm import connect
 
 from sparsight.cluster.parcel import Parcel
 from sparsight.cluster.threads import own_warnings
-from sparsight.datasets.headers import UNSAID, Ground
 from sparsight.datasets.queries import Query
+from sparsight.io.headers import UNSAID, Ground
 from sparsight.recognizer import Recognizer
 from sparsight.recognizer.streaming import BATCH_FILES, Answer, answer_files
 

@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsight.datasets.images import read_images, stack_if_alike
 from sparsight.datasets.names import some_of
+from sparsight.io.batches import read_images, stack_if_alike
 
 
 @dataclass(frozen=True)

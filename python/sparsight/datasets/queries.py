@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from sparsight.datasets.arrays import Shape, array_file_of, read_samples
-from sparsight.datasets.images import Outcome, PathLike
 from sparsight.datasets.layout import Layout
 from sparsight.datasets.manifests import named_label_columns, read_rows
 from sparsight.datasets.tables import Finder, is_table, read_table
 from sparsight.datasets.walk import find_images
+from sparsight.io.batches import Outcome
+from sparsight.io.images import PathLike
 
 #: A file that is still to be decoded, or a name with its sample or with what is wrong with it.
 Query = PathLike | tuple[Path, Outcome]

@@ -14,10 +14,10 @@ from sparsight.datasets.folders import check_depth, label_by_folders
 from sparsight.datasets.layout import FOLDERS, Layout, option
 from sparsight.datasets.names import some_of
 from sparsight.datasets.patterns import label_by_pattern
-from sparsight.datasets.phoenix import read_phoenix_header
 from sparsight.datasets.tables import Finder, NoImagesError, Table, is_table, read_table
 from sparsight.datasets.variables import holds_a_set
 from sparsight.datasets.walk import Folder, walk
+from sparsight.io.phoenix import read_phoenix_header
 
 _TABLE_OPTIONS = ("images_from", "labels_from")
 _ARRAY_OPTIONS = (*_TABLE_OPTIONS, "shape", "sample_axis")

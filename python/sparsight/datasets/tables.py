@@ -12,10 +12,10 @@ from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
-from sparsight.datasets.images import SUFFIXES
 from sparsight.datasets.layout import option
 from sparsight.datasets.names import GROUP_NAMES, SPLIT_NAMES, composed, plain, some_of
 from sparsight.datasets.walk import TABLE_SUFFIXES, Folder, walk
+from sparsight.io.formats import SUFFIXES
 
 PATH_NAMES = (
     *("path", "filepath", "imagepath", "imgpath", "file", "filename", "imagefile", "fname"),

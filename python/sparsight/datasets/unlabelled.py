@@ -7,8 +7,8 @@ import numpy as np
 
 from sparsight.datasets.arrays import Shape
 from sparsight.datasets.dataset import Dataset, Entry
-from sparsight.datasets.images import PathLike
 from sparsight.datasets.queries import find_queries
+from sparsight.io.images import PathLike
 
 
 def load_unlabelled(

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sparsight.datasets import faces, mstar
-from sparsight.datasets.images import SUFFIXES
 from sparsight.datasets.names import composed
-from sparsight.datasets.phoenix import is_phoenix, read_phoenix_header
+from sparsight.io.formats import SUFFIXES
+from sparsight.io.phoenix import is_phoenix, read_phoenix_header
 
 ARRAY_SUFFIXES = (".mat", ".npy", ".npz")
 TABLE_SUFFIXES = (".csv", ".tsv")

@@ -17,8 +17,8 @@ from sparsight.datasets import (
     split_by_folders,
     split_by_protocol,
 )
-from sparsight.datasets.images import stack_if_alike
 from sparsight.datasets.mstar_protocols import MSTAR_PROTOCOLS
+from sparsight.io.batches import stack_if_alike
 
 Source = str | os.PathLike[str] | Dataset
 Read = Callable[[list[Entry]], Dataset]

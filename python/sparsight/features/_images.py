@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 
 from sparsight._memory import require_memory
 from sparsight._native import core, thread_count
-from sparsight.datasets.images import read_images, require_finite, stack_if_alike
+from sparsight.io.batches import read_images, stack_if_alike
 
 # An array (n, h, w) or (n, h, w, 3), or a sequence of arrays or paths whose sizes may differ.
 ImagesLike: TypeAlias = np.ndarray | Iterable[Any]
@@ -85,6 +85,12 @@ def read_batch(images: ImagesLike, n_threads: int | None = None) -> Images:
     if isinstance(images, np.ndarray) and not (images.ndim == 1 and images.dtype.kind in "OU"):
         return _check_array(images, "images", stacked=True)
     return _read_each(list(images), n_threads)
+
+
+def require_finite(image: np.ndarray, name: object) -> None:
+    if image.dtype.kind == "f" and not np.isfinite(image).all():
+        row, column = np.argwhere(~np.isfinite(image))[0][:2]
+        raise ValueError(f"{name} holds NaN or infinity, first at row {row}, column {column}")
 
 
 def empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparsight.datasets.images import require_finite
 from sparsight.features import Colours, Ranks
 from sparsight.features._images import (
     Images,
@@ -15,6 +14,7 @@ from sparsight.features._images import (
     check_images,
     map_stacks,
     read_batch,
+    require_finite,
     take,
 )
 from sparsight.features.intensity import to_grey

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from sparsight.datasets.headers import Ground, read_ground
 from sparsight.features import Resample, Turn
 from sparsight.features._images import Images
+from sparsight.io.headers import Ground, read_ground
 
 _DIRECTIONS = {"up": 0.0, "right": 90.0, "down": 180.0, "left": 270.0}
 # Pixel sizes within this factor are left as they are: the views cover it, and resampling blurs.

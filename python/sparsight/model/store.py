@@ -11,9 +11,9 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from sparsight.datasets.images import stack_if_alike
 from sparsight.features import DeepFeatures
 from sparsight.features._images import Images, take
+from sparsight.io.batches import stack_if_alike
 from sparsight.model.copies import digests
 from sparsight.recipes import Stages
 from sparsight.recipes.parsing import estimators_in

@@ -13,8 +13,8 @@ from sklearn.utils.validation import column_or_1d
 
 from sparsight._paths import PathLike, absolute, root_of
 from sparsight.classifiers.base import check_labels
-from sparsight.datasets.headers import Ground
 from sparsight.features._images import Images, take
+from sparsight.io.headers import Ground
 from sparsight.model.form import Form, read_pixels
 from sparsight.model.gallery import Examples, Gallery
 from sparsight.model.ground import common_ground, grounds_of, regrid

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sparsight.datasets.headers import Ground
 from sparsight.features._images import Images
+from sparsight.io.headers import Ground
 from sparsight.model.form import read_pixels
 from sparsight.model.ground import given_ground, grounds_of, regrid
 from sparsight.model.model import Model

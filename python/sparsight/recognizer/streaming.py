@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import chain, groupby
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,14 @@ from threadpoolctl import ThreadpoolController
 from sparsight._context import setting
 from sparsight._native import thread_cap, thread_count
 from sparsight._text import reason
-from sparsight.datasets.headers import UNSAID, Ground
-from sparsight.datasets.images import Outcome, Part, stream_images
 from sparsight.datasets.manifests import NO_CLASS_SUFFIX
 from sparsight.datasets.queries import Query
+from sparsight.io.batches import Outcome, stream_images
+from sparsight.io.headers import UNSAID, Ground
 from sparsight.recognizer.queries import on_model_ground
 from sparsight.recognizer.recognizer import Recognizer
+
+Part = list[tuple[object, Outcome]]
 
 # A batch ends at this many files, or sooner if their images are large.
 BATCH_FILES = 512
@@ -140,18 +142,20 @@ def _judge(model: Recognizer, images: list[np.ndarray]) -> list[tuple[Any, ...]]
     ]
 
 
-def _read(queries: Iterable[Any], n_threads: int | None) -> Generator[Part, None, None]:
+def _read(
+    queries: Iterable[Any], n_threads: int | None
+) -> Generator[tuple[object, Outcome], None, None]:
     for is_read, run in groupby(queries, lambda query: isinstance(query, tuple)):
         if is_read:
-            yield from ([pair] for pair in run)
+            yield from run
         else:
-            yield from stream_images(run, n_threads=n_threads)
+            yield from (read[:2] for read in stream_images(run, None, None, n_threads))
 
 
-def _batches(parts: Iterator[Part]) -> Iterator[Part]:
+def _batches(pairs: Iterator[tuple[object, Outcome]]) -> Iterator[Part]:
     batch: Part = []
     size = 0
-    for path, image in chain.from_iterable(parts):
+    for path, image in pairs:
         batch.append((path, image))
         size += getattr(image, "nbytes", 0)
         if len(batch) == BATCH_FILES or size >= _BATCH_BYTES:

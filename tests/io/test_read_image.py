@@ -1,15 +1,16 @@
-import threading
-from types import SimpleNamespace
+import io
 
 import cv2
+import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from sparsight._memory import allowing
-from sparsight.datasets import images, read_image, read_images
+from sparsight.io import read_image, read_images
 
 GREY = np.random.default_rng(0).integers(0, 256, (12, 20), np.uint8)
 RAMP = np.linspace(0, 65535, 240).astype(np.uint16).reshape(12, 20)
@@ -23,7 +24,7 @@ def test_sixteen_bit_ramp_keeps_its_levels(tmp_path, suffix):
     assert_array_equal(read_image(tmp_path / f"ramp.{suffix}"), RAMP, strict=True)
 
 
-@pytest.mark.parametrize("alpha", [[], [RAMP]])
+@pytest.mark.parametrize("alpha", [[], [RAMP | 1]])
 def test_sixteen_bit_colour_png_keeps_its_levels(tmp_path, alpha):
     cv2.imwrite(tmp_path / "ramp.png", np.dstack([COLOUR_RAMP[..., ::-1], *alpha]))
     assert_array_equal(read_image(tmp_path / "ramp.png"), COLOUR_RAMP, strict=True)
@@ -113,7 +114,7 @@ def test_a_file_too_large_for_memory_spoils_no_other(tree):
 
 @pytest.mark.parametrize("threshold", [0, np.inf], ids=["threads", "serial"])
 def test_many_files_keep_their_order_and_report_progress(tree, monkeypatch, threshold):
-    monkeypatch.setattr("sparsight.datasets.images._THREADED_SECONDS", threshold)
+    monkeypatch.setattr("sparsight.io.batches._THREADED_BYTES", threshold)
     paths = [tree(f"{i}.pgm", content=b"P5 1 1 255 %c" % i) / f"{i}.pgm" for i in range(200)]
     counts = []
     assert_array_equal(
@@ -135,23 +136,69 @@ def test_broken_files_are_reported_in_order_and_leave_gaps(tmp_path, n_threads):
     assert all(path.name in str(error) for path, error in errors.items())
     levels = [None if image is None else image[0, 0] for image in images]
     assert levels == [None if number in (2, 17, 30) else number for number in range(40)]
-    with pytest.raises(ValueError, match=r"30\.tif holds NaN"):
+    with pytest.raises(ValueError, match=r"30\.tif: every pixel is no-data"):
         read_images(paths[20:], n_threads=n_threads)
 
 
-def test_a_slow_spell_does_not_keep_quick_files_on_threads(monkeypatch):
-    clock, readers = threading.local(), {}
+@pytest.mark.parametrize("kind", ["palette", "turned", "clear"])
+def test_objects_bytes_and_open_files_read_as_their_path(tmp_path, kind):
+    path, colour = tmp_path / "a.png", Image.fromarray((COLOUR_RAMP >> 8).astype(np.uint8))
+    exif = Image.Exif()
+    exif[274] = 6 if kind == "turned" else 1
+    if kind == "clear":
+        colour.putalpha(Image.fromarray(GREY > 30))
+    (colour.quantize() if kind == "palette" else colour).save(path, exif=exif)
+    expected, picture = read_image(path), Image.open(path)
+    assert expected.shape == ((20, 12, 3) if kind == "turned" else (12, 20, 3))
+    with path.open("rb") as file:
+        for source in (picture, picture, path.read_bytes(), file, file):
+            assert_array_equal(read_image(source), expected, strict=True)
 
-    def attempt(number):
-        clock.now = getattr(clock, "now", 0) + (1e-3 if number < 50 else 1e-5)
-        readers[number] = threading.get_ident()
-        return np.full((1, 1), number)
 
-    monkeypatch.setattr(images, "_attempt", attempt)
-    timer = SimpleNamespace(perf_counter=lambda: getattr(clock, "now", 0))
-    monkeypatch.setattr(images, "time", timer)
-    parts = images.stream_images(range(3000), n_threads=2)
-    assert [image.item() for part in parts for _, image in part] == list(range(3000))
-    here = threading.get_ident()
-    assert any(readers[number] != here for number in range(50))
-    assert all(readers[number] == here for number in range(1000, 3000))
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF", "WEBP", "JPEG2000"])
+def test_newer_formats_are_upright_under_any_name(tmp_path, kind):
+    pillow_heif.register_heif_opener()
+    colour, exif = np.dstack([SLOPE, SLOPE // 2, SLOPE // 3]), Image.Exif()
+    exif[274] = 1 if kind == "JPEG2000" else 6
+    Image.fromarray(colour).save(tmp_path / "a.jpg", kind, exif=exif.tobytes(), quality=100)
+    expected = np.rot90(colour, -(exif[274] == 6))
+    assert np.abs(read_image(tmp_path / "a.jpg") - expected.astype(int)).mean() < 3
+
+
+def test_damaged_file_names_its_format():
+    with pytest.raises(ValueError, match="cannot be decoded as HEIF"):
+        read_image(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(200))
+
+
+@pytest.mark.parametrize("kind", ["profile", "note", "xmp"])
+def test_bulky_metadata_does_no_harm(kind):
+    notes, exif, file = PngImagePlugin.PngInfo(), Image.Exif(), io.BytesIO()
+    exif[274] = 6
+    if kind != "profile":
+        notes.add_itxt("XML:com.adobe.xmp" if kind == "xmp" else "Note", "x" * 3_000_000, zip=True)
+    profile = bytes(3_000_000) if kind == "profile" else None
+    Image.fromarray(GREY).save(file, "PNG", pnginfo=notes, exif=exif, icc_profile=profile)
+    assert_array_equal(read_image(file), np.rot90(GREY, -1))
+
+
+def test_deep_jpeg_and_jpeg_2000_keep_their_levels():
+    colour = COLOUR_RAMP.copy()
+    colour[0, 0] = 65535, 65535, 65000
+    for form in ("jp2", "j2k"):
+        content = imagecodecs.jpeg2k_encode(colour, codecformat=form, reversible=True)
+        assert_array_equal(read_image(content), colour, strict=True)
+    content = imagecodecs.jpeg8_encode(RAMP >> 4, level=100, bitspersample=12)
+    assert_allclose(read_image(content).astype(int), RAMP >> 4, atol=3)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.ppm", "deep.png"])
+def test_a_reduced_photograph_is_the_same_picture(tmp_path, name):
+    small = np.dstack([SLOPE, SLOPE[::-1], SLOPE[:, ::-1]])
+    large, exif = Image.fromarray(small).resize((900, 600)), Image.Exif()
+    exif[274] = 6 if name in ("a.jpg", "a.png", "a.tif") else 1
+    large.save(tmp_path / name, exif=exif)
+    if name == "deep.png":
+        cv2.imwrite(tmp_path / name, np.asarray(large)[..., ::-1] * np.uint16(257))
+    expected = cv2.resize(np.asarray(large), (96, 64), interpolation=cv2.INTER_AREA)
+    found = read_image(tmp_path / name, side=64) / (257 if name == "deep.png" else 1)
+    assert np.abs(found - np.rot90(expected, -(exif[274] == 6))).mean() < 1.5

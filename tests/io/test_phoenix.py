@@ -3,7 +3,9 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from sparsight.datasets import load, read_image, read_phoenix
+from reference.files import raw_chip
+from sparsight.datasets import load
+from sparsight.io import read_image, read_phoenix
 
 MAGNITUDE, PHASE = np.random.default_rng(0).random((2, 5, 7), np.float32)
 
@@ -18,9 +20,9 @@ MAGNITUDE, PHASE = np.random.default_rng(0).random((2, 5, 7), np.float32)
         {"Chip_MD5_CheckSum": None, "native_header_length": None},
     ],
 )
-def test_chip_round_trips(tmp_path, phoenix_bytes, options):
+def test_chip_round_trips(tmp_path, options):
     path = tmp_path / "chip.015"
-    path.write_bytes(phoenix_bytes(MAGNITUDE, PHASE, Empty="", Bandwidth=" 0.591 GHz", **options))
+    path.write_bytes(raw_chip(MAGNITUDE, PHASE, Empty="", Bandwidth=" 0.591 GHz", **options))
     chip = read_phoenix(path)
     assert_array_equal(chip.magnitude, MAGNITUDE, strict=True)
     assert_array_equal(chip.phase, PHASE, strict=True)
@@ -28,8 +30,8 @@ def test_chip_round_trips(tmp_path, phoenix_bytes, options):
     assert_array_equal(read_image(path), MAGNITUDE, strict=True)
 
 
-def test_chip_cut_anywhere_is_named_and_never_skipped(tree, phoenix_bytes):
-    content = phoenix_bytes(MAGNITUDE)
+def test_chip_cut_anywhere_is_named_and_never_skipped(tree):
+    content = raw_chip(MAGNITUDE)
     tree("bmp2/HB03333.000", "t72/HB03333.015", content=content)
     for length in range(0, len(content), 9):
         with pytest.raises(ValueError, match=r"HB03334\.015"):
@@ -38,9 +40,9 @@ def test_chip_cut_anywhere_is_named_and_never_skipped(tree, phoenix_bytes):
         load(tree("t72/HB03334.015", content=content[:-3]))
 
 
-def test_changed_pixel_fails_the_checksum(tree, phoenix_bytes):
+def test_changed_pixel_fails_the_checksum(tree):
     with pytest.raises(ValueError, match="checksum"):
-        read_image(tree("chip", content=phoenix_bytes(MAGNITUDE)[:-1] + b"\1") / "chip")
+        read_image(tree("chip", content=raw_chip(MAGNITUDE)[:-1] + b"\1") / "chip")
 
 
 @pytest.mark.parametrize(
@@ -54,9 +56,9 @@ def test_changed_pixel_fails_the_checksum(tree, phoenix_bytes):
         ({"Padding": "x" * 2**20}, "does not end in 1,048,576 bytes"),
     ],
 )
-def test_damaged_header_is_named(tree, phoenix_bytes, fields, message):
+def test_damaged_header_is_named(tree, fields, message):
     with pytest.raises(ValueError, match=message):
-        read_image(tree("chip", content=phoenix_bytes(MAGNITUDE, **fields)) / "chip")
+        read_image(tree("chip", content=raw_chip(MAGNITUDE, **fields)) / "chip")
 
 
 def test_raw_chip_is_the_picture_that_its_jpeg_shows(data_dir):
@@ -65,3 +67,11 @@ def test_raw_chip_is_the_picture_that_its_jpeg_shows(data_dir):
     (jpeg,) = (data_dir / "mstar").glob(f"*/{folder}/HB03333.015.jpeg")
     assert np.corrcoef(chip.magnitude.ravel(), np.ravel(Image.open(jpeg)))[0, 1] > 0.9
     assert 0 <= chip.phase.min() < chip.phase.max() <= 2 * np.pi
+
+
+@pytest.mark.parametrize("planes", [1, 2])
+def test_a_whole_scene_has_a_native_header_and_16_bits(planes):
+    levels = (60_000 * np.array([MAGNITUDE, PHASE])).astype(">u2")
+    chip = raw_chip(MAGNITUDE, native=bytes(512), Chip_MD5_CheckSum=None)
+    scene = chip[: -8 * MAGNITUDE.size] + levels[:planes].tobytes()
+    assert_array_equal(read_image(scene), levels[0])

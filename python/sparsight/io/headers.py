@@ -2,13 +2,14 @@
 
 import math
 import os
-import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from sparsight.datasets.phoenix import is_phoenix, read_phoenix_header
+from sparsight.io.formats import START_BYTES, format_of
+from sparsight.io.geographic import DRIVERS, opened
+from sparsight.io.phoenix import read_phoenix_header
 
 # Files of these kinds have no such header, and are not even opened.
 _PLAIN = frozenset({".jpg", ".jpeg", ".png", ".pgm", ".ppm", ".bmp", ".gif", ".webp", ".npy"})
@@ -30,24 +31,17 @@ def read_ground(path: str | os.PathLike[str]) -> Ground:
     if os.path.splitext(path)[1].lower() in _PLAIN or not Path(path).is_file():  # noqa: PTH122
         return Ground()
     with Path(path).open("rb") as file:
-        start = file.read(64)
-    if is_phoenix(start):
+        kind = format_of(file.read(START_BYTES))
+    if kind == "Phoenix":
         header = read_phoenix_header(path)
         spacings = (header.get(key) for key in ("RangePixelSpacing", "CrossRangePixelSpacing"))
         return Ground(_sizes(*spacings), _LOOKS.get(header.get("RadarPosition", "")))
-    return _read_raster(path) if start.startswith((b"II", b"MM", b"NITF")) else Ground()
+    return _read_raster(path, DRIVERS[kind]) if kind in ("TIFF", "NITF") else Ground()
 
 
-def _read_raster(path: str | os.PathLike[str]) -> Ground:
-    import rasterio
-
-    # Only these drivers, and no side files: other formats can name further files or addresses.
-    with (
-        warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
-        rasterio.Env(GDAL_DISABLE_READDIR_ON_OPEN="EMPTY_DIR"),
-        suppress(rasterio.RasterioIOError),  # The pixels' own reader says what is wrong.
-        rasterio.DatasetReader(Path(path).resolve(), driver=["GTiff", "NITF"]) as raster,
-    ):
+def _read_raster(path: str | os.PathLike[str], driver: str) -> Ground:
+    # The pixels' own reader says what is wrong with a file.
+    with suppress(OSError), opened(path, driver) as raster:
         if segments := raster.tags(ns="xml:DES").get("xml:DES"):
             root = ElementTree.fromstring(segments)
             spacings = (
