@@ -62,7 +62,7 @@ def test_map_stacks_keeps_the_order_of_mixed_sizes():
 
 def test_nan_in_a_file_names_the_file(tmp_path):
     Image.fromarray(np.full((4, 4), np.nan, np.float32)).save(tmp_path / "hole.tif")
-    with pytest.raises(ValueError, match=r"hole\.tif holds NaN"):
+    with pytest.raises(ValueError, match=r"hole\.tif: every pixel is no-data"):
         Resample(2).transform([np.ones((4, 4)), tmp_path / "hole.tif"])
 
 

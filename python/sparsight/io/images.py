@@ -132,7 +132,8 @@ def explained(source: Any, kind: str, function: Callable[..., Any], *arguments: 
         raise
     except Exception as error:  # Decoders answer damaged files with many kinds of exception.
         cause = abridged(error.__cause__ or error)
-        raise ValueError(f"{name_of(source)} cannot be decoded as {kind}: {cause}") from error
+        fault = cause[3:] if cause.startswith("it is ") else f"cannot be decoded as {kind}: {cause}"
+        raise ValueError(f"{name_of(source)} {fault}") from error
 
 
 def choose_bands(pixels: np.ndarray, bands: Picked) -> np.ndarray:
