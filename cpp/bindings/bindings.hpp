@@ -40,6 +40,7 @@ inline Execution interruptible(int n_threads) {
 }
 
 void bind_image(py::module_& module);
+void bind_cfar(py::module_& module);
 void bind_convnet(py::module_& module);
 void bind_gabor(py::module_& module);
 void bind_joint(py::module_& module);

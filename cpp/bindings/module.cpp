@@ -2,6 +2,7 @@
 
 PYBIND11_MODULE(SPARSIGHT_MODULE, module) {
   using namespace sparsight::bindings;
+  bind_cfar(module);
   bind_convnet(module);
   bind_gabor(module);
   bind_joint(module);
