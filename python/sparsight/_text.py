@@ -1,6 +1,10 @@
 """Showing names that users chose."""
 
+import re
 import unicodedata
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def printable(text: object) -> str:
@@ -26,10 +30,15 @@ def reason(error: BaseException) -> str:
 
 def spreadsheet_text(cell: object) -> object:
     """A CSV cell that no spreadsheet takes for a formula. Numbers are left as they are."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or _NUMBER.fullmatch(cell):
         return cell
     text = printable(cell)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
+
+
+def from_spreadsheet(cell: str) -> str:
+    """Without the apostrophe that `spreadsheet_text` puts in front."""
+    return cell[1:] if cell[:1] == "'" and cell[1:].lstrip().startswith(_FORMULA_STARTS) else cell
 
 
 def _is_harmless(char: str) -> bool:

@@ -58,7 +58,7 @@ def test_predict_marks_broken_files_and_goes_on(run, model, folder):
     (folder / "1/gone.png").symlink_to("nowhere")
     os.mkfifo("pipe.png")
     Image.fromarray(np.full((8, 8), np.nan, np.float32)).save(folder / "2/hole.tif")
-    status, _, err = run("predict", "model", "data", "pipe.png", "-o", "old")
+    status, _, err = run("predict", "model", "data", "pipe.png", "-o", "old", "--force")
     assert status == 3
     assert re.fullmatch(r"error: 5 of 35 images .* the first: data/0/HB03333.015 is cut.*\n", err)
     text = Path("old").read_text()
@@ -76,7 +76,7 @@ def test_a_stopped_command_is_quiet_and_leaves_no_draft(model, stop):
         signal.signal(stop, signal.default_int_handler if stop == signal.SIGINT else signal.SIG_DFL)
         streaming.answer_images = lambda *_: os.kill(os.getpid(), stop) or time.sleep(30)
 
-    assert finish(start("predict model data -o old", stall)) == (128 + stop, "")
+    assert finish(start("predict model data -o old --force", stall)) == (128 + stop, "")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_full_disk_is_named_and_loses_nothing(model, command):
         sys.stdout = io.StringIO()
         resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
 
-    status, errors = finish(start(f"{command} -o old", fill))
+    status, errors = finish(start(f"{command} -o old --force", fill))
     assert status == 1
     assert re.fullmatch("error: old.*File too large.*\n", errors)
 

@@ -141,12 +141,15 @@ def test_explain_names_the_training_file_and_draws(run, model, folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("predict digits.model broken.png -o old", "old is kept: broken.png is not an image"),
-        ("predict digits.model data nowhere -o old", "no file or folder nowhere"),
-        ("predict digits.model empty -o old", "holds no images"),
+        (
+            "predict digits.model broken.png -o old --force",
+            "old is kept: broken.png is not an",
+        ),
+        ("predict digits.model data nowhere -o old --force", "no file or folder nowhere"),
+        ("predict digits.model empty -o old --force", "holds no images"),
         ("predict old data", "old is damaged, or is not a sparsight model"),
         ("predict digits.model data -o digits.model", "one of the inputs"),
-        ("fit data -o old --false-reject 5", "between 0 and 1"),
+        ("fit data -o old --force --false-reject 5", "between 0 and 1"),
         ("fit data -o empty", "it is a folder"),
         ("explain absent broken.png", "absent: No such file"),
     ],

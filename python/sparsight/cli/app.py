@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import signal
 import sys
@@ -40,15 +41,18 @@ app.add_typer(reproduce, name="reproduce")
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit with its status. An error is one line on standard error."""
     if arguments is None:
-        arguments = sys.argv[1:]
         # The process is ours. Searching the libraries' objects for cycles, as they load and again
         # at exit, would be a quarter of a short command's time.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label may be outside its encoding.
+    # Typer expands wildcards on Windows, but only where it reads the command line itself.
+    given = None if arguments is None and sys.argv[1:] else list(arguments or ["--help"])
     with warnings.catch_warnings(), _unwinding_on_signals():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
         try:
-            status = app(list(arguments) or ["--help"], "sparsight", standalone_mode=False)
+            status = app(given, "sparsight", standalone_mode=False)
             print(end="", flush=True)
         except (Exception, KeyboardInterrupt, SystemExit) as error:
             if os.environ.get("SPARSIGHT_TRACEBACK"):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 
 @options.with_layout
@@ -17,6 +17,7 @@ def audit(
         Path | None, Option(metavar="DATA", help="A test set, to check against the first.")
     ] = None,
     out: options.OptionalReport = None,
+    force: outputs.Force = False,
     *,
     layout: dict[str, Any],
 ) -> None:
@@ -24,8 +25,7 @@ def audit(
     from sparsight.audit import audit, presentation
     from sparsight.cli.display import progress_bar, show_table
 
-    if out is not None:
-        options.require_report_folder(out, data, test)
+    report = out and outputs.ReportFolder(out, [data, test], force=force)
     with progress_bar("Reading", None) as advance:
         found = audit(data, protocol=protocol, test=test, progress=advance, **layout)
     for table in presentation.tables(found):
@@ -34,5 +34,6 @@ def audit(
     print(presentation.headline(found))
     for problem in found.problems:
         print(f"- {printable(problem)}")
-    if out is not None:
-        print(f"Wrote {printable(found.save(out))}, with results.json, problems.csv and tables/")
+    if report:
+        page = report.write(found.save)
+        print(f"Wrote {printable(page)}, with results.json, problems.csv and tables/")

@@ -1,12 +1,12 @@
 """``sparsight demo``."""
 
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 _SHOTS = 20
 
 
-def demo(out: options.OptionalReport = None) -> None:
+def demo(out: options.OptionalReport = None, force: outputs.Force = False) -> None:
     """Learn handwritten digits from a few examples, offline."""
     from sklearn.datasets import load_digits
 
@@ -15,8 +15,7 @@ def demo(out: options.OptionalReport = None) -> None:
     from sparsight.evaluation import evaluate, plan_experiment
     from sparsight.recognizer import Recognizer
 
-    if out is not None:
-        options.require_report_folder(out)
+    report = out and outputs.ReportFolder(out, force=force)
     digits = load_digits()
     title = f"scikit-learn's 8x8 digits, {_SHOTS} examples of each"
     print(title)
@@ -24,6 +23,6 @@ def demo(out: options.OptionalReport = None) -> None:
     with progress_bar("Classifying", experiment.n_steps) as advance:
         result = evaluate(Recognizer(), experiment, learning_curve=bool(out), progress=advance)
     show_evaluation(result)
-    if out is not None:
-        print(f"Wrote {printable(result.save(out, title))}")
+    if report:
+        print(f"Wrote {printable(report.write(lambda folder: result.save(folder, title)))}")
     print("For your own images, one folder a class: sparsight fit FOLDER -o MODEL")

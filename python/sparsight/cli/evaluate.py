@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 
 @options.with_layout
@@ -51,6 +51,7 @@ def evaluate(
     cache: Annotated[bool, Option(help="Keep finished rounds in DIR/cache, to resume.")] = True,
     skip_broken: options.SkipBroken = False,
     scheduler: options.Scheduler = None,
+    force: outputs.Force = False,
     *,
     method: dict[str, Any],
     layout: dict[str, Any],
@@ -65,7 +66,7 @@ def evaluate(
     if unknown_classes and unknown_class:
         raise ValueError("give --unknown-classes or --unknown-class, not both")
     model = Recognizer(**method, false_reject=false_reject)
-    options.require_report_folder(out, data, test, negatives, background)
+    report = outputs.ReportFolder(out, [data, test, negatives, background], force=force)
     with progress_bar("Reading    ", None) as advance:
         experiment = evaluation.plan_experiment(
             data,
@@ -99,7 +100,7 @@ def evaluate(
             mapper=cluster.map if cluster else map,
         )
     try:
-        page = result.save(out)
+        page = report.write(result.save)
     finally:
         show_evaluation(result)
     print(f"Wrote {printable(page)}, with results.json, predictions.csv and tables/")

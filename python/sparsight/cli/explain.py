@@ -9,7 +9,9 @@ from typer import Argument, Option
 
 from sparsight._files import replacing
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
+
+_MARKED_FORMATS = ("png", "pdf", "svg", "eps", "ps")
 
 
 @options.with_sample_layout
@@ -29,6 +31,7 @@ def explain(
     root: Annotated[
         Path | None, Option(metavar="DATA", help="Where the training images are, for whole paths.")
     ] = None,
+    force: outputs.Force = False,
     *,
     layout: dict[str, Any],
 ) -> None:
@@ -39,7 +42,7 @@ def explain(
     from sparsight.recognizer.streaming import no_class
 
     if out is not None:
-        options.require_writable(out, model, image)
+        outputs.require_writable(out, outputs.PICTURE, [model, image, weights], force=force)
     recognizer = load(model, weights=weights, root=root)
     first, *others = islice(find_queries(image, recognizer.sample_shape_, **layout), 2)
     name, sample = first if isinstance(first, tuple) else (first, first)
@@ -52,6 +55,8 @@ def explain(
         explanation = replace(explanation, label=no_class(recognizer))
     show_explanation(explanation)
     if out is not None:
+        kind = out.suffix[1:].lower() or "png"
+        mark = {"Creator": outputs.DRAWN_BY} if kind in _MARKED_FORMATS else None
         with replacing(out) as draft:
-            explanation.figure().savefig(draft, format=out.suffix[1:] or "png")
+            explanation.figure().savefig(draft, format=kind, metadata=mark)
         print(f"Wrote {printable(out)}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 
 @options.with_layout
@@ -22,6 +22,7 @@ def fit(
     ] = None,
     group: options.Group = None,
     skip_broken: options.SkipBroken = False,
+    force: outputs.Force = False,
     *,
     method: dict[str, Any],
     layout: dict[str, Any],
@@ -36,7 +37,8 @@ def fit(
     from sparsight.datasets.training import find_groups
     from sparsight.recognizer.inputs import MOST_UNLABELLED
 
-    options.require_writable(out, data, background, unlabelled, method.get("weights"))
+    inputs = data, background, unlabelled, method.get("weights")
+    outputs.require_writable(out, outputs.MODEL, inputs, force=force)
     entries = choose_training(data, protocol=protocol, **layout)
     with progress_bar("Reading", len(entries)) as advance:
         train = Dataset.read(entries, skip_broken=skip_broken, progress=advance)

@@ -1,10 +1,8 @@
 """``sparsight predict``."""
 
 import csv
-import io
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -12,13 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Argument, Option, TyperException
 
-from sparsight._files import replacing
-from sparsight._text import printable, spreadsheet_text
+from sparsight._text import spreadsheet_text
 from sparsight._warnings import each_warning_once
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 if TYPE_CHECKING:
     from sparsight.recognizer.streaming import Answer
+
+_ANSWERS = outputs.text_kind("a table that predict wrote", "path,label,confidence,runner_up,")
 
 
 class SomeImagesFailed(TyperException):
@@ -42,6 +41,7 @@ def predict(
     look: options.Look = None,
     weights: options.Weights = None,
     scheduler: options.Scheduler = None,
+    force: outputs.Force = False,
     *,
     layout: dict[str, Any],
 ) -> None:
@@ -58,7 +58,7 @@ def predict(
 
     ground = given_ground(pixel_size, look)
     if out is not None:
-        options.require_writable(out, model, *paths, weights)
+        outputs.require_writable(out, _ANSWERS, [model, *paths, weights], force=force)
     with options.cluster_at(scheduler) as cluster, each_warning_once():
         recognizer = load(model, weights=weights)
         if false_reject is not None:
@@ -66,14 +66,16 @@ def predict(
         like = recognizer.sample_shape_
         files = chain.from_iterable([find_queries(path, like, **layout) for path in paths])
         answer = cluster.answers if cluster else answer_stream
-        with closing(answer(recognizer, files, ground)) as batches, _output(out) as stream:
-            with progress_bar("Classifying", None, out is not None) as advance:
+        with (
+            closing(answer(recognizer, files, ground)) as batches,
+            outputs.text_output(out) as stream,
+        ):
+            with progress_bar("Classifying", None, outputs.is_file_output(out)) as advance:
                 n_rows, n_failed, first_error = _write(batches, stream, advance)
             # A list of errors alone is not worth an old file's answers.
-            if n_failed == n_rows and out is not None and out.is_file():
+            if n_failed == n_rows and out and outputs.is_file_output(out) and out.is_file():
                 raise ValueError(f"no image could be labelled, so {out} is kept: {first_error}")
-    if out is not None:
-        print(f"Wrote {printable(out)}: {n_rows:,} images")
+    outputs.announce(out, f"{n_rows:,} images")
     if n_failed:
         raise SomeImagesFailed(
             f"{n_failed:,} of {n_rows:,} images have an error in place of a label; the first: "
@@ -105,14 +107,3 @@ def _write(
 
 def _rounded(number: float | None) -> str | None:
     return None if number is None else f"{number:.4f}"
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    if path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")
-        yield sys.stdout
-        return
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-        yield stream

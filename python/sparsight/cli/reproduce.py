@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option, Typer
 
 from sparsight._text import printable
-from sparsight.cli import options
+from sparsight.cli import options, outputs
 
 if TYPE_CHECKING:
     from sparsight.reproduce import Reproduction
@@ -34,11 +34,12 @@ def src_paper(
     quick: Quick = False,
     seed: Seed = 0,
     cache: Cached = True,
+    force: outputs.Force = False,
 ) -> None:
     """SRC against an SVM on MSTAR's ten targets."""
     from sparsight.reproduce import src_paper
 
-    _run(src_paper, data, out, cache, quick=quick, seed=seed)
+    _run(src_paper, data, out, cache, force, quick=quick, seed=seed)
 
 
 @reproduce.command("m-jsr")
@@ -60,24 +61,30 @@ def m_jsr(
     quick: Quick = False,
     seed: Seed = 0,
     cache: Cached = True,
+    force: outputs.Force = False,
 ) -> None:
     """M-JSR against seven methods, on Yale B, AR or any class folders."""
     from sparsight.reproduce import m_jsr
 
     network = {"backbone": backbone if deep else None, "block": block, "weights": weights}
-    _run(m_jsr, data, out, cache, shots=shots, quick=quick, seed=seed, **network)
+    _run(m_jsr, data, out, cache, force, shots=shots, quick=quick, seed=seed, **network)
 
 
 def _run(
-    paper: Callable[..., "Reproduction"], data: Path, out: Path, cached: bool, **settings: Any
+    paper: Callable[..., "Reproduction"],
+    data: Path,
+    out: Path,
+    cached: bool,
+    force: bool,
+    **settings: Any,
 ) -> None:
     from sparsight.cli.display import progress_bar, show_table
 
-    options.require_report_folder(out)
+    report = outputs.ReportFolder(out, [data], force=force)
     progress = progress_bar if sys.stderr.isatty() else _progress_lines
     result = paper(data, cache=out / "cache" if cached else None, progress=progress, **settings)
     try:
-        path = result.save(out)
+        path = report.write(result.save)
     finally:
         for table in result.tables():
             show_table(table)

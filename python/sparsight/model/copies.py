@@ -39,11 +39,11 @@ class Copies:
 
 
 def find_copies(images: Images, labels: np.ndarray) -> Copies:
-    """Near copies were resized, compressed, brightened or mirrored, but not cropped or turned."""
+    """Near copies were resized, compressed, brightened, mirrored or turned by quarters."""
     _, originals, exact = np.unique(digests(images), return_index=True, return_inverse=True)
     detailed = [i for i in originals if images[i].ndim > 1 and _has_detail(images[i])]
     small = [i for i in originals if images[i].ndim > 1 and not _has_detail(images[i])]
-    pairs, alike = np.array(small, int)[_mirrored_pairs([images[i] for i in small])], []
+    pairs, alike = np.array(small, int)[_turned_pairs([images[i] for i in small])], []
     if len(detailed) > 1:
         similar = np.array(detailed)[_near_pairs(_details([images[i] for i in detailed]))]
         clusters = _components(len(labels), similar)
@@ -74,11 +74,19 @@ def _has_detail(image: np.ndarray) -> bool:
     return min(image.shape[:2]) >= _SMALLEST_SIDE
 
 
-def _mirrored_pairs(images: Images) -> np.ndarray:
-    """Among distinct images, those that are each other's mirror image, pixel for pixel."""
-    places = {digest: place for place, digest in enumerate(digests(images).tolist())}
-    mirrored = digests([image[:, ::-1] for image in images]).tolist()
-    pairs = [(place, places[digest]) for place, digest in enumerate(mirrored) if digest in places]
+def _orientations(stack: np.ndarray) -> list[np.ndarray]:
+    """Pictures (n, height, width, ...) at each quarter turn, plain and mirrored."""
+    flips = stack, stack[:, ::-1], stack[:, :, ::-1], stack[:, ::-1, ::-1]
+    return [*flips, *(own.swapaxes(1, 2) for own in flips)]
+
+
+def _turned_pairs(images: Images) -> np.ndarray:
+    """Among distinct images, those that are one another turned or mirrored, pixel for pixel."""
+    firsts: dict[object, int] = {}
+    pairs = []
+    for place, image in enumerate(images):
+        least = min((own.shape, own.tobytes()) for own in _orientations(image[None]))
+        pairs.append((place, firsts.setdefault((least, image.dtype), place)))
     return np.array(pairs, int).reshape(-1, 2)
 
 
@@ -98,9 +106,10 @@ def _details(images: Images) -> np.ndarray:
 def _near_pairs(details: np.ndarray) -> np.ndarray:
     """Charikar's search: sort random-hyperplane signatures many ways, and try the neighbours."""
     random = np.random.default_rng(0)
-    # An image and its mirror image have the same symmetric part, and so the same signature.
+    # All orientations of an image have the same symmetric part, and so the same signature.
     half = details.shape[2] // 2
-    symmetric = (details[..., :half] + details[..., : -half - 1 : -1]).reshape(len(details), -1)
+    symmetric = sum(own[:, :half, :half] for own in _orientations(details))
+    symmetric = np.reshape(symmetric, (len(details), -1))
     bits = symmetric @ random.standard_normal((symmetric.shape[1], _BITS), np.float32) > 0
     found = []
     for _ in range(_SORTINGS):
@@ -113,7 +122,7 @@ def _near_pairs(details: np.ndarray) -> np.ndarray:
     near = np.zeros(len(pairs), bool)
     for batch in gen_batches(len(pairs), _BATCH) if len(pairs) else ():
         first, second = details[pairs[batch].T]
-        for other in (second, second[..., ::-1]):
+        for other in _orientations(second):
             near[batch] |= np.einsum("nij,nij->n", first, other) > _NEAR
     return pairs[near]
 

@@ -6,6 +6,7 @@ import io
 from sparsight._text import printable, spreadsheet_text
 from sparsight.report.sections import Table, is_missing
 
+LATEX_START = "\\begin{table}\n\\centering\n\\caption"
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "#$%&_{}"}
     # A bracket or star that starts a row would be taken as an argument of the rule or line break.
@@ -40,9 +41,7 @@ def to_latex(table: Table) -> str:
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric_columns())
     caption = ". ".join(filter(None, (table.title, table.note)))
     lines = (
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_escape(caption)}}}",
+        f"{LATEX_START}{{{_escape(caption)}}}",
         rf"\begin{{tabular}}{{{alignment}}}",
         r"\toprule",
         head,

@@ -17,7 +17,12 @@ _NUMBERED_CLASSES = 26
 
 
 def to_html(
-    title: str, headline: str, lead: str, warnings: Sequence[str], sections: Sequence[Section]
+    title: str,
+    headline: str,
+    lead: str,
+    warnings: Sequence[str],
+    sections: Sequence[Section],
+    files: str,
 ) -> str:
     from sparsight.report import graphics  # Matplotlib is slow to import
 
@@ -36,7 +41,7 @@ def to_html(
         file_name=lambda path: PurePath(path).name,
     )
     return environment.get_template("page.html").render(
-        title=title, headline=headline, lead=lead, warnings=warnings, content=sections
+        title=title, headline=headline, lead=lead, warnings=warnings, content=sections, files=files
     )
 
 
