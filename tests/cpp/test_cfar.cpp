@@ -21,6 +21,7 @@ TEST_CASE("a block on a flat ground is one peak, whose box at half height is the
                                 {.cell = 2, .levels = half, .top = 100, .left = 1000});
   REQUIRE(peaks.size() == 1);
   CHECK(peaks[0].contrast == doctest::Approx(100));
+  CHECK(peaks[0].top == doctest::Approx(9));
   CHECK(peaks[0].boxes[0].left == doctest::Approx(1030));
   CHECK(peaks[0].boxes[0].top == doctest::Approx(120));
   CHECK(peaks[0].boxes[0].right == doctest::Approx(1042));

@@ -40,6 +40,7 @@ struct Peak {
   double x = 0;
   double y = 0;
   float contrast = 0;
+  float top = 0;  // the smoothed cell's level
   std::vector<SceneBox> boxes;
 };
 

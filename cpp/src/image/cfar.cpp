@@ -177,7 +177,7 @@ std::vector<Peak> peaks_in_row(const Grid& cells, const Grid& smooth, Index i,
     const float contrast = height / (spread + kLeastSpread * height);
     // On a flat ground, rounding alone lifts a smoothed cell by a few parts in ten million.
     if (!(height > 1e-5F * std::abs(ground) && contrast >= options.least_contrast)) continue;
-    Peak peak{middle_of(options.left, j), middle_of(options.top, i), contrast, {}};
+    Peak peak{middle_of(options.left, j), middle_of(options.top, i), contrast, *top, {}};
     for (const float level : options.levels) {
       const SceneBox box =
           blob_around(top, smooth.stride(), options.reach, ground + level * height);
