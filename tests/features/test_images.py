@@ -70,7 +70,7 @@ def test_nan_in_a_file_names_the_file(tmp_path):
     ("images", "message"),
     [
         (IMAGES[0], r"not \(18, 21\); put a single image in a list"),
-        (np.ones((2, 5, 5, 4)), r"not \(2, 5, 5, 4\)"),
+        (np.ones((2, 3, 5, 5)), r"not \(2, 3, 5, 5\)"),
         ([IMAGES[0], np.ones(5)], r"image 1 must have shape"),
         (np.ones((2, 0, 5)), "at least one pixel"),
         ([IMAGES[0], None], "image 1 must hold numbers"),

@@ -69,5 +69,5 @@ def test_no_answer_depends_on_the_types_of_the_other_queries():
     others = [images[0] * np.uint16(257), np.dstack([images[1]] * 3), images[2].astype(float)]
     found = model.class_residuals([*others, *images[3:]])
     assert_allclose(found, expected, atol=1e-5)
-    with pytest.raises(ValueError, match="image 3 holds"):
+    with pytest.raises(ValueError, match="image 3: every pixel"):
         model.predict([*others, np.nan * others[2]])

@@ -58,6 +58,14 @@ Look = Annotated[
         help="Where radar shadows fall: up, down, left, right, or degrees clockwise from up.",
     ),
 ]
+Bands = Annotated[
+    Any,
+    Option(
+        metavar="N,N...",
+        parser=lambda text: _parse_bands(text),
+        help="The bands to use, counted from 1; or 'iq' for pairs of I and Q, or 'all'.",
+    ),
+]
 RecipeOptions = Annotated[
     list[str] | None,
     Option("--option", metavar="NAME=VALUE", help="Any other option of the recipe. Repeatable."),
@@ -92,6 +100,14 @@ def _parse_shape(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _parse_bands(text: str) -> str | tuple[int, ...]:
+    if text.lower() in ("all", "iq"):
+        return text.lower()
+    if not re.fullmatch(r"[1-9]\d*(, ?[1-9]\d*)*", text):
+        raise BadParameter(f"write numbers from 1 as in 4,3,2, or iq or all; not {text!r}")
+    return tuple(map(int, text.split(",")))
+
+
 _LAYOUT = {
     "images_from": Annotated[
         str | None, Option(metavar="NAME", help="The column or variable that holds the images.")
@@ -119,6 +135,7 @@ _RECIPE = {
     "deep": Deep,
     "pixel_size": PixelSize,
     "look": Look,
+    "bands": Bands,
     "dimensions": Dimensions,
     "backbone": Backbone,
     "block": Block,
@@ -172,7 +189,7 @@ def _recognizer_keywords(
         common["dimensions"] = int(common["dimensions"])
     more = dict(map(_parse_option, options))
     own: dict[str, Any] = {
-        name: common.pop(name) for name in ("deep", "pixel_size", "look") if name in common
+        name: common.pop(name) for name in ("deep", "pixel_size", "look", "bands") if name in common
     }
     check_recipe(recipe, **common | more)
     return {"recipe": recipe, **own, **common, "options": more or None}
@@ -196,7 +213,7 @@ def read_beside(
 
     if path is None:
         return None
-    return load_unlabelled(path, beside.sample_shape, skip_broken=skip_broken, limit=limit)
+    return load_unlabelled(path, beside, skip_broken=skip_broken, limit=limit)
 
 
 def cluster_at(scheduler: str | None) -> AbstractContextManager["Cluster | None"]:

@@ -17,6 +17,7 @@ from sparsight.datasets.patterns import label_by_pattern
 from sparsight.datasets.tables import Finder, NoImagesError, Table, is_table, read_table
 from sparsight.datasets.variables import holds_a_set
 from sparsight.datasets.walk import Folder, walk
+from sparsight.io.bands import Bands
 from sparsight.io.phoenix import read_phoenix_header
 
 _TABLE_OPTIONS = ("images_from", "labels_from")
@@ -28,12 +29,17 @@ _ANSWER_COLUMNS = frozenset({"runner_up", "predicted", "prediction"})
 def load(
     path: str | os.PathLike[str],
     *,
+    bands: Bands = None,
+    side: int | None = None,
     skip_broken: bool = False,
     n_threads: int | None = None,
     **layout: Any,
 ) -> Dataset:
     """Read every labelled image of a source. See `scan` and `Dataset.read` for the options."""
-    return Dataset.read(scan(path, **layout), skip_broken=skip_broken, n_threads=n_threads)
+    entries = scan(path, **layout)
+    return Dataset.read(
+        entries, bands=bands, side=side, skip_broken=skip_broken, n_threads=n_threads
+    )
 
 
 def scan(path: str | os.PathLike[str], **layout: Any) -> list[Entry]:

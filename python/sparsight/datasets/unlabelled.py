@@ -1,29 +1,25 @@
 """Reading images that need no labels."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from sparsight.datasets.arrays import Shape
 from sparsight.datasets.dataset import Dataset, Entry
 from sparsight.datasets.queries import find_queries
 from sparsight.io.images import PathLike
 
 
 def load_unlabelled(
-    path: PathLike, like: Shape = (), *, skip_broken: bool = False, limit: int | None = None
+    path: PathLike, beside: Dataset, *, skip_broken: bool = False, limit: int | None = None
 ) -> np.ndarray | list[np.ndarray]:
-    """Every image of a folder, a manifest or an array file. For `like`, see `find_queries`.
+    """Every image of a folder, a manifest or an array file, for a model that learns `beside`.
 
     Of more than `limit`, a seeded sample is read.
     """
-    entries = []
-    for query in find_queries(path, like):
-        name, content = query if isinstance(query, tuple) else (query, None)
-        sample: Any = ValueError(str(content)) if isinstance(content, Exception) else content
-        entries.append(Entry(Path(name), "", {}, sample))
-    entries = [
-        entries[i] for i in np.sort(np.random.default_rng(0).permutation(len(entries))[:limit])
-    ]
-    return Dataset.read(entries, skip_broken=skip_broken).images
+    queries = list(find_queries(path, beside.sample_shape))
+    chosen = (
+        queries[i] for i in np.sort(np.random.default_rng(0).permutation(len(queries))[:limit])
+    )
+    pairs = (query if isinstance(query, tuple) else (query, None) for query in chosen)
+    entries = [Entry(Path(name), "", {}, content) for name, content in pairs]
+    return Dataset.read(entries, bands="all", side=beside.side, skip_broken=skip_broken).images

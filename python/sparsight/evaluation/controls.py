@@ -10,6 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin
 from sparsight.evaluation.experiment import Experiment
 from sparsight.evaluation.scores import Score, score
 from sparsight.features._thumbnails import grey_thumbnails
+from sparsight.io.bands import count_bands
 
 Guess = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
@@ -62,7 +63,13 @@ def background_control(experiment: Experiment) -> Control | None:
 
 def size_control(experiment: Experiment) -> Control | None:
     """Guess by height, width, channels and bit depth. None if those never vary."""
-    forms = np.log([(*np.atleast_3d(own).shape, own.itemsize) for own in experiment.data.images])
+    data = experiment.data
+    forms = np.log(
+        [
+            (*size, count_bands(own), own.itemsize)
+            for size, own in zip(data.sizes, data.images, strict=True)
+        ]
+    )
     if not np.ptp(forms, axis=0).any():
         return None
     moral = "resizing leaves traces of that, so crop all images alike"

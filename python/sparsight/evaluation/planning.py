@@ -6,12 +6,11 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from sparsight.datasets import Dataset
+from sparsight.datasets import Dataset, Entry
 from sparsight.datasets.splits import draw, fold
 from sparsight.datasets.training import find_groups
 from sparsight.datasets.unlabelled import load_unlabelled
@@ -22,6 +21,8 @@ from sparsight.evaluation.sources import Pool, Source
 from sparsight.evaluation.strangers import hold_out_classes
 from sparsight.features._images import Images
 from sparsight.model.copies import find_copies, merge
+from sparsight.recognizer import Recognizer
+from sparsight.recognizer.reading import reading_options
 
 _MOST_REPEATS = 1000
 
@@ -39,6 +40,7 @@ def plan_experiment(
     keep_duplicates: bool = False,
     unknown_classes: int | Sequence[Any] | None = None,
     negatives: Source | Images | None = None,
+    model: Recognizer | None = None,
     skip_broken: bool = False,
     progress: Callable[[int], object] | None = None,
     **layout: Any,
@@ -68,6 +70,8 @@ def plan_experiment(
         images ought to be rejected.
     negatives : path, Dataset or images, optional
         Images of no class, which ought to be rejected too.
+    model : Recognizer, optional
+        The one to be evaluated. Photographs are then reduced as they are read, to what it needs.
     skip_broken, progress, **layout
         As in `sparsight.datasets.load`.
     """
@@ -78,7 +82,13 @@ def plan_experiment(
     if test is not None and (protocol is not None or folds is not None):
         raise ValueError(f"give {'a protocol' if protocol else 'folds'} or a test set, not both")
     seeds = range(seed, seed + repeats)
-    read = partial(Dataset.read, skip_broken=skip_broken, progress=progress)
+    options: dict[str, Any] = {}
+
+    def read(entries: list[Entry]) -> Dataset:
+        if model is not None and not options:  # A test set is read as the training set was.
+            options.update(reading_options(model.get_params(deep=False), entries))
+        return Dataset.read(entries, **options, skip_broken=skip_broken, progress=progress)
+
     if protocol is not None:
         pool = sources.from_protocol(data, protocol, seeds, read, layout)
     elif test is not None:
@@ -121,7 +131,7 @@ def plan_experiment(
     }  # fmt: skip
     if isinstance(negatives, str | os.PathLike):
         settings["negatives"] = negatives
-        negatives = load_unlabelled(negatives, pool.data.sample_shape, skip_broken=skip_broken)
+        negatives = load_unlabelled(negatives, pool.data, skip_broken=skip_broken)
     unwanted = negatives.images if isinstance(negatives, Dataset) else negatives
     if unwanted is not None and len(unwanted) == 0:
         raise ValueError("there are no negatives: the sequence is empty")

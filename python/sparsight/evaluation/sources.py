@@ -65,6 +65,7 @@ def from_pair(data: Source, test: Source, seeds: range, read: Read, layout: dict
         np.concatenate([first.labels, second.labels]),
         [*first.paths, *second.paths],
         [*first.metadata, *second.metadata],
+        first.side,
     )
     sides = np.arange(len(first)), np.arange(len(first), len(both))
     return Pool(both, [sides] * len(seeds), "the given training and test sets")

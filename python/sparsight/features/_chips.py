@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from sparsight.features._images import Images
 from sparsight.features.geometry import Resample
+from sparsight.features.intensity import to_grey
 from sparsight.features.ranks import Ranks
 
 #: The window that suits a vehicle at 0.2 m a pixel.
@@ -54,7 +55,7 @@ def survey_targets(chips: Images) -> Targets:
 
 def _regions(chips: Images, view: int) -> tuple[np.ndarray, np.ndarray]:
     """Masks of each chip's main bright and dark regions, within a central window."""
-    ranks = Resample(_SIDE).transform(Ranks(view, bright=1e-9).transform(chips))
+    ranks = Resample(_SIDE).transform(to_grey(Ranks(view, bright=1e-9).transform(chips)))
     smooth = ndimage.gaussian_filter(ranks, (0, _BLUR, _BLUR))
     return _main_region(smooth > _EXTREME), _main_region(smooth < -_EXTREME)
 

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from itertools import compress
 from typing import Any, Self, TypeAlias, TypeGuard
 
 import numpy as np
@@ -12,15 +13,19 @@ from sklearn.utils import Tags
 
 from sparsight._memory import require_memory
 from sparsight._native import core, thread_count
+from sparsight.io.bands import OPTION, Bands, count_bands, magnitudes
 from sparsight.io.batches import read_images, stack_if_alike
+from sparsight.io.images import is_source
+from sparsight.io.missing import find_missing, without_gaps
 
-# An array (n, h, w) or (n, h, w, 3), or a sequence of arrays or paths whose sizes may differ.
+# An array (n, h, w) or (n, h, w, bands), or a sequence of arrays or files whose sizes may differ.
 ImagesLike: TypeAlias = np.ndarray | Iterable[Any]
 # Checked images: one such array, or a list of arrays if their sizes differ.
 Images: TypeAlias = np.ndarray | list[np.ndarray]
 
 MAX_SIDE = 1 << 15
 
+_FEW_BANDS = 4
 _CACHED_VALUES = 1 << 17
 _BYTES_A_THREAD = 16 << 20
 _STORED_TYPES = (np.dtype(np.uint8), np.dtype(np.float32), np.dtype(np.float64))
@@ -71,20 +76,35 @@ def check_images(
     return checked
 
 
-def read_batch(images: ImagesLike, n_threads: int | None = None) -> Images:
-    """The first half of `check_images`: shapes are checked, but each image keeps its own type."""
+def read_batch(
+    images: ImagesLike, n_threads: int | None = None, bands: Bands = None, side: int | None = None
+) -> Images:
+    """The first half of `check_images`: shapes are checked, but each image keeps its own type.
+
+    `bands` and `side` are for reading files.
+    """
     if isinstance(images, str | os.PathLike):
         raise ValueError(
             f"expected several images, got the one path {os.fspath(images)!r}; put a file in a "
             "list, or read a folder with sparsight.datasets.load"
         )
-    if hasattr(images, "__array__"):
+    if is_source(images):
+        raise ValueError("expected several images, got one; put it in a list")
+    if hasattr(images, "__array__") and not np.ma.isMaskedArray(images):
         images = np.asarray(images)
     if not isinstance(images, Iterable):
         raise ValueError(f"images must be an array or a sequence, got {type(images).__name__}")
     if isinstance(images, np.ndarray) and not (images.ndim == 1 and images.dtype.kind in "OU"):
         return _check_array(images, "images", stacked=True)
-    return _read_each(list(images), n_threads)
+    return _read_each(list(images), n_threads, bands, side)
+
+
+def fill_gaps(images: Images) -> Images:
+    """What `read_batch` gave, with NaN and infinity filled as no-data."""
+    if isinstance(images, np.ndarray) and find_missing(images) is None:
+        return images
+    filled = [_filled(image, f"image {position}") for position, image in enumerate(images)]
+    return filled if isinstance(images, list) else stack_if_alike(filled)
 
 
 def require_finite(image: np.ndarray, name: object) -> None:
@@ -183,23 +203,30 @@ def _is_side(side: object) -> TypeGuard[int]:
     return isinstance(side, (int, np.integer)) and 1 <= int(side) <= MAX_SIDE
 
 
-def _read_each(sources: list[Any], n_threads: int | None) -> list[np.ndarray]:
+def _read_each(
+    sources: list[Any], n_threads: int | None, bands: Bands, side: int | None
+) -> list[np.ndarray]:
     if not sources:
         raise ValueError("there are no images: the sequence is empty")
-    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
-    files = iter(read_images(paths, n_threads=n_threads) if paths else ())
+    are_files = [type(source) is not np.ndarray and is_source(source) for source in sources]
+    paths = list(compress(sources, are_files))
+    files = iter(read_images(paths, bands=bands, side=side, n_threads=n_threads) if paths else ())
     return [
-        next(files)
-        if isinstance(source, str | os.PathLike)
-        else _check_array(source, f"image {position}", stacked=False)
-        for position, source in enumerate(sources)
+        next(files) if are_files[i] else _check_array(source, f"image {i}", stacked=False)
+        for i, source in enumerate(sources)
     ]
 
 
 def _join(arrays: list[np.ndarray]) -> Images:
     if any(array.dtype.type is np.uint16 for array in arrays):
         arrays = [array * np.uint16(257) if array.dtype == np.uint8 else array for array in arrays]
-    if any(array.ndim == 3 for array in arrays):
+    if (counts := set(map(count_bands, arrays))) - {1, 3} and len(counts) > 1:
+        other = next(i for i, own in enumerate(arrays) if own.shape[2:] != arrays[0].shape[2:])
+        raise ValueError(
+            f"image 0 has {count_bands(arrays[0])} band(s) but image {other} has "
+            f"{count_bands(arrays[other])}; choose the ones that they share with {OPTION}"
+        )
+    if counts == {1, 3}:
         arrays = [np.broadcast_to(np.atleast_3d(array), (*array.shape[:2], 3)) for array in arrays]
     stored = _stored_type({array.dtype for array in arrays})
     _require_room(arrays, stored)
@@ -207,21 +234,34 @@ def _join(arrays: list[np.ndarray]) -> Images:
 
 
 def _check_array(source: object, name: str, *, stacked: bool) -> np.ndarray:
-    array = np.asarray(source)
-    if array.dtype.kind == "c":
-        array = np.abs(array)
+    array = magnitudes(source if isinstance(source, np.ma.MaskedArray) else np.asarray(source))
     if array.dtype.kind not in "buif":
         raise ValueError(f"{name} must hold numbers, not {array.dtype}")
     shape = array.shape[stacked:]
     if len(shape) == 3 and shape[2] == 1:
         array, shape = array[..., 0], shape[:2]
-    if len(shape) < 2 or shape[2:] not in ((), (3,)):
-        expected = "(n, h, w) or (n, h, w, 3)" if stacked else "(h, w) or (h, w, 3)"
+    has_bands_first = (
+        len(shape) == 3
+        and shape[0] < shape[1]
+        and shape[2] > _FEW_BANDS
+        and (shape[1] == shape[2] or shape[0] <= _FEW_BANDS)
+    )
+    if len(shape) not in (2, 3) or has_bands_first:
+        expected = "(n, h, w) or (n, h, w, bands)" if stacked else "(h, w) or (h, w, bands)"
         advice = "; put a single image in a list" if stacked and array.ndim == 2 else ""
         raise ValueError(f"{name} must have shape {expected}, not {array.shape}{advice}")
     if 0 in shape:
         raise ValueError(f"{name} must have at least one pixel, but the shape is {array.shape}")
-    return array
+    if not isinstance(array, np.ma.MaskedArray):
+        return array
+    return np.asarray(fill_gaps(array) if stacked else _filled(array, name))
+
+
+def _filled(image: np.ndarray, name: str) -> np.ndarray:
+    try:
+        return without_gaps(image)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
 
 
 def _stored_type(types: set[np.dtype]) -> np.dtype:

@@ -1,11 +1,13 @@
 """Many kinds of feature from one picture."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from sparsight._native import core, thread_count
+from sparsight.features._bands import band_names, false_colour, has_bands, merge_bands
 from sparsight.features._images import ImagesLike, ImageTransformer, check_images, empty
 from sparsight.features._records import as_blocks, as_records
 from sparsight.features.deep import DeepFeatures
@@ -34,7 +36,8 @@ class FeatureBlocks(ImageTransformer):
 
     Pictures have one size and levels from 0 to 255, as `Frame` gives them. The result has a record
     for each, with a field for each block. A field's name starts with its kind: edges, texture,
-    patches, colour, pixels, ranks or network.
+    patches, colour, pixels, ranks or network. Bands that are not colours are seen in false colour
+    by those kinds. They also give the kind spectrum, and a kind each, such as band-5.
 
     Parameters
     ----------
@@ -83,6 +86,8 @@ class FeatureBlocks(ImageTransformer):
 
         large = shrink(pictures, SIDE if max(pictures.shape[1:3]) > SIDE // 4 else SIDE // 2)
         large /= 255
+        bands = _describe_bands(shrink(large, 64), gabor) if has_bands(large) else {}
+        large = false_colour(large) if bands else large
         small = shrink(large, 32)
         colours = opponents(shrink(small, CELLS))
         grey = to_grey(large)
@@ -105,7 +110,32 @@ class FeatureBlocks(ImageTransformer):
             "colour": _histogram(colours),
             "pixels": _unit(colours[:, 0] - colours[:, :1].mean(axis=(2, 3))[..., None]),
             "ranks": _unit(shrink(Ranks(32, bright=0.1).transform(to_grey(small)), 16)),
-        }
+        } | bands
+
+
+def _describe_bands(
+    pictures: np.ndarray, gabor: Callable[..., np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Each band has blocks of its own, so that one that tells can outweigh many that do not."""
+    count, side = pictures.shape[:2]
+    spectra = np.moveaxis(pictures, 3, 1).reshape(count, -1, side * side)
+    merged = merge_bands(pictures)
+    maps = gabor(merged, 4, 4, sigma=np.pi, spacing=2)
+    maps = maps.reshape(count, merged.shape[3], 4, -1, 16)
+    planes = np.moveaxis(merged, 3, 0)
+    blocks = {
+        "spectrum": spectra @ middle_weights(side, 0.6).ravel(),
+        "spectrum covariance": core.patch_log_covariances(_with_channels(merged), 1, 1, 1e-5, 1),
+    }
+    for band, name in enumerate(band_names(pictures.shape[3])):
+        cells = planes[band].reshape(count, 16, side // 16, 16, -1).mean(axis=(2, 4))
+        energies = np.log(maps[:, band].mean(axis=3) + 1e-3)
+        blocks[f"{name} levels"] = np.sqrt(_shares(cells.reshape(count, -1), 12).mean(axis=2))
+        blocks[f"{name} mean"] = np.sqrt(_shares(cells.mean(axis=(1, 2))[:, None], 8)[..., 0])
+        blocks[f"{name} texture"] = np.sort(energies, axis=2).reshape(count, -1)
+        blocks[f"{name} edges"] = _unit(np.sqrt(maps[:, band]))
+        blocks[f"{name} pixels"] = _unit(cells - cells.mean(axis=(1, 2), keepdims=True))
+    return blocks
 
 
 def _with_channels(images: np.ndarray) -> np.ndarray:

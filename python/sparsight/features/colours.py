@@ -21,7 +21,7 @@ class Colours(ImageTransformer):
         self.grid = grid
 
     def transform(self, X: ImagesLike) -> np.ndarray:
-        """Return vectors of shape (n, 3 * cells)."""
+        """Return vectors of shape (n, channels * cells). Grey has three channels."""
         cells = Resample(self.grid, n_threads=1).transform(X)
         if cells.ndim == 3:
             return np.zeros((len(cells), 3 * cells[0].size), cells.dtype)

@@ -9,6 +9,7 @@ import numpy as np
 
 from sparsight._native import thread_count
 from sparsight.backbones import Identity
+from sparsight.features._bands import false_colour, has_bands, merge_bands
 from sparsight.features._cells import cell_edges
 from sparsight.features._images import (
     Images,
@@ -26,6 +27,7 @@ from sparsight.features.geometry import Resample
 if TYPE_CHECKING:
     from sparsight.backbones.network import Network
 
+_MOST_BANDS = 15
 _FULL_SCALES = (1, 255, 65535)
 # An image is taken to be on a full scale if its brightest pixel reaches this share of it.
 _DIMMEST_PEAK = 1 / 16
@@ -42,7 +44,8 @@ class DeepFeatures(ImageTransformer):
     """Feature maps or embeddings from a pretrained network. Needs ``sparsight[deep]``.
 
     Only the layers up to the chosen block are run. If the weights cannot be had, that is an error:
-    no other weights are ever used.
+    no other weights are ever used. Bands that are not colours pass the network three at a time, and
+    their features are joined; with `depths` they pass once, in false colour.
 
     Parameters
     ----------
@@ -183,6 +186,10 @@ class DeepFeatures(ImageTransformer):
             raise ValueError(f"white must be None or a positive number, got {white!r}")
 
     def _run(self, network: "Network", stack: np.ndarray) -> np.ndarray:
+        if has_bands(stack) and not self.depths:
+            bands = merge_bands(stack, _MOST_BANDS)
+            triples = np.resize(np.arange(bands.shape[3]), (-(-bands.shape[3] // 3), 3))
+            return np.concatenate([self._run(network, bands[..., own]) for own in triples], axis=1)
         height, width = network.size or stack.shape[1:3]
         n_threads = thread_count(self.n_threads)
         cells = partial(cell_edges, pool=self.pool, grid=self.grid)
@@ -209,6 +216,8 @@ class DeepFeatures(ImageTransformer):
     def _pixels(self, batch: np.ndarray, height: int, width: int) -> np.ndarray:
         """Images as a network takes them: float32 (n, height, width, 1 or 3), with white at 1."""
         pixels = (batch.T / self._white_levels(batch)).T.astype(np.float32, order="C")
+        if has_bands(pixels):
+            pixels = false_colour(pixels)
         if pixels.shape[1:3] != (height, width):
             pixels = Resample((height, width), n_threads=1).transform(pixels)
         return pixels.reshape(len(batch), height, width, -1)

@@ -1,12 +1,14 @@
 """Bringing any images to square 8-bit pictures."""
 
 import numbers
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from sparsight._native import core, thread_count
+from sparsight.features._bands import has_bands
 from sparsight.features._images import (
     Images,
     ImagesLike,
@@ -31,6 +33,8 @@ _MOST_ZOOM = 4
 _DARK_MEDIAN = 0.04
 # Images whose darkest level is usually above this share of their brightest are stretched.
 _FAINT_CONTRAST = 0.8
+# A band's range leaves out this share of its levels at each end, and then widens by this share.
+_OUTLYING, _HEADROOM = 2e-4, 0.15
 # Ratios of whole levels often end in exactly a half, where rounding errors would decide.
 _NEARLY_HALF = 0.4993
 
@@ -52,6 +56,9 @@ class Frame(ImageTransformer):
     centre : bool
         For an object on a plain ground: move its centroid to the middle, and scale it by its second
         moments, which evens out half of its elongation too.
+    band_levels : sequence of (usual, black, white), optional
+        For bands in unlike units: each one's usual mean magnitude, and the levels that are to be
+        black and white in an image of the usual gain. They take the place of `stretch`.
     n_threads : int, optional
     """
 
@@ -63,6 +70,7 @@ class Frame(ImageTransformer):
         power: float = 1.0,
         grey: bool = False,
         centre: bool = False,
+        band_levels: Sequence[Sequence[float]] | None = None,
         n_threads: int | None = None,
     ):
         self.size = size
@@ -70,10 +78,11 @@ class Frame(ImageTransformer):
         self.power = power
         self.grey = grey
         self.centre = centre
+        self.band_levels = band_levels
         self.n_threads = n_threads
 
     def transform(self, X: ImagesLike) -> np.ndarray:
-        """Return uint8 of shape (n, height, width), or (n, height, width, 3) for colour."""
+        """Return uint8 of shape (n, height, width), or (n, height, width, bands)."""
         size = check_size(self.size)
         if not isinstance(self.power, numbers.Real) or not 0 < float(self.power) < np.inf:
             raise ValueError(f"power must be a positive number, got {self.power!r}")
@@ -92,11 +101,13 @@ class Frame(ImageTransformer):
     def suited_to(self, images: Images) -> Self:
         """A copy whose options, but for the size, suit these checked images."""
         frame = type(self)(self.size, n_threads=self.n_threads)
+        if has_bands(images[0][None]):
+            frame.band_levels = _levels_of(Resample(self.size, dtype=np.float32).transform(images))
         small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
         if np.median(small.reshape(len(small), -1).min(axis=1)) > _FAINT_CONTRAST:
             frame.stretch = True
             small = frame._unit_pictures(images, (_GLANCE_SIDE, _GLANCE_SIDE))
-        frame.grey = small.ndim == 4 and bool(np.ptp(small, axis=3).max() < 0.02)
+        frame.grey = small.shape[3:] == (3,) and bool(np.ptp(small, axis=3).max() < 0.02)
         frame.centre = bool(np.mean(_have_plain_ground(small)) >= 0.8)
         while not frame.centre and 0 < np.median(small) ** frame.power < _DARK_MEDIAN:
             frame.power /= 2
@@ -106,8 +117,16 @@ class Frame(ImageTransformer):
         """Float32 from 0 to 1."""
         dtype = np.float32 if images[0].dtype == np.uint8 else None
         pictures = Resample(size, dtype=dtype, n_threads=self.n_threads).transform(images)
+        if self.band_levels is not None:
+            pictures = _levelled(pictures, np.array(self.band_levels, np.float64))
         if self.grey:
             pictures = to_grey(pictures)
+        if self.band_levels is None:
+            self._fill_range(pictures)
+        pictures = pictures.astype(np.float32, copy=False)
+        return pictures if self.power == 1 else np.power(pictures, self.power, out=pictures)
+
+    def _fill_range(self, pictures: np.ndarray) -> None:
         pixels = tuple(range(1, pictures.ndim))
         darkest, brightest = (own(pictures, pixels, keepdims=True) for own in (np.min, np.max))
         # Resampling leaves rounding errors in a flat image, which must not become its contrast.
@@ -115,8 +134,33 @@ class Frame(ImageTransformer):
         black = np.where(self.stretch & ~is_flat, darkest, np.minimum(darkest, 0))
         pictures -= black
         pictures /= np.where(is_flat & (brightest <= 0), np.inf, brightest - black)
-        pictures = pictures.astype(np.float32, copy=False)
-        return pictures if self.power == 1 else np.power(pictures, self.power, out=pictures)
+
+
+def _without_gain(pictures: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """A picture's gain is the median factor by which its bands exceed their usual magnitudes."""
+    factors = np.abs(pictures).mean(axis=(1, 2))[:, usual > 0] / usual[usual > 0]
+    gains = np.median(factors, axis=1) if factors.size else np.ones(len(pictures))
+    return pictures / np.where(gains > 0, gains, 1).astype(pictures.dtype)[:, None, None, None]
+
+
+def _levels_of(pictures: np.ndarray) -> tuple[tuple[float, ...], ...]:
+    usual = np.abs(pictures).mean(axis=(1, 2)).mean(axis=0, dtype=np.float64)
+    values = _without_gain(pictures, usual)[:, ::2, ::2].reshape(-1, len(usual))
+    low, high = np.quantile(values, [_OUTLYING, 1 - _OUTLYING], axis=0)
+    room = _HEADROOM * (high - low)
+    black = np.where(low >= 0, np.maximum(low - room, 0), low - room)
+    return tuple(map(tuple, np.c_[usual, black, high + room].tolist()))
+
+
+def _levelled(pictures: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    if pictures.ndim != 4 or levels.shape != (pictures.shape[3], 3):
+        raise ValueError("band_levels must hold three levels for each of the images' bands")
+    usual, black, white = levels.T
+    pictures = _without_gain(pictures, usual)
+    pictures -= black
+    # What varies by no more than rounding errors is flat.
+    pictures /= np.where(white - black > 1e-4 * np.abs(white), white - black, np.inf)
+    return pictures.clip(0, 1, out=pictures)
 
 
 def _departures(pictures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

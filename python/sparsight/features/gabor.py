@@ -8,6 +8,7 @@ import numpy as np
 
 from sparsight import _native
 from sparsight._memory import require_memory
+from sparsight.features._bands import has_bands, merge_bands
 from sparsight.features._cells import cell_edges
 from sparsight.features._images import (
     Images,
@@ -31,6 +32,7 @@ class Gabor(ImageTransformer):
 
     where c, which is exp(-sigma^2 / 2), makes it sum to zero. It is not cut to a window, and the
     image is mirrored at its borders (``numpy.pad``'s "symmetric"). Colour becomes luminance.
+    Other bands, or the means of 16 runs of them, each get their own maps, one band after another.
 
     Parameters
     ----------
@@ -83,6 +85,10 @@ class Gabor(ImageTransformer):
         n_threads = _native.thread_count(self.n_threads)
 
         def filter_stack(stack: np.ndarray) -> np.ndarray:
+            if has_bands(stack):
+                bands = np.moveaxis(merge_bands(stack), 3, 1)
+                maps = filter_stack(np.ascontiguousarray(bands).reshape(-1, *bands.shape[2:]))
+                return maps.reshape(len(stack), -1, *maps.shape[2:])
             grey = to_grey(stack)
             count, height, width = grey.shape
             flat = grey.reshape(count, height * width)

@@ -4,6 +4,7 @@ import numbers
 
 import numpy as np
 
+from sparsight.features._bands import has_bands
 from sparsight.features._images import (
     Images,
     ImagesLike,
@@ -19,8 +20,10 @@ _LUMA = (0.299, 0.587, 0.114)
 
 
 def to_grey(stack: np.ndarray) -> np.ndarray:
-    """The luminance (ITU-R 601) of checked images of one size, in floating point."""
+    """The luminance (ITU-R 601) of checked images of one size, or the mean of other bands."""
     dtype = float_type(stack)
+    if has_bands(stack):
+        return stack.mean(axis=3, dtype=dtype)
     return stack @ np.array(_LUMA, dtype) if stack.ndim == 4 else stack.astype(dtype, copy=False)
 
 

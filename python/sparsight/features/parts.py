@@ -18,7 +18,7 @@ _MARGIN = 0.2
 
 
 class PartsPCA(TransformerMixin, BaseEstimator):
-    """Project the top, bottom, left and right halves of grey images, and then the middle.
+    """Project the top, bottom, left and right halves of images, and then the middle.
 
     The result suits `PartsSRC`. A half that spans fewer directions than asked for gets zeros.
 
@@ -40,17 +40,17 @@ class PartsPCA(TransformerMixin, BaseEstimator):
         self.half_components = half_components
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Find the components from images of shape (n, height, width)."""
-        count, images = self.half_components, _grey_stack(X)
+        """Find the components from images of one size."""
+        count, images = self.half_components, _stack(X)
         if not isinstance(count, numbers.Integral) or count < 1:
             raise ValueError(f"half_components must be a positive whole number, got {count!r}")
-        height, width = (max(round(_HALF * side), 1) for side in images.shape[1:])
-        halves = np.s_[:, :height], np.s_[:, -height:], np.s_[..., :width], np.s_[..., -width:]
+        height, width = (max(round(_HALF * side), 1) for side in images.shape[1:3])
+        halves = np.s_[:, :height], np.s_[:, -height:], np.s_[:, :, :width], np.s_[:, :, -width:]
         axes = []
         for half in halves:
             found = _axes(images, half, count)
             axes.append(np.pad(found, [(0, count - len(found)), (0, 0)]))
-        top, left = (int(_MARGIN * side) for side in images.shape[1:])
+        top, left = (int(_MARGIN * side) for side in images.shape[1:3])
         middle = np.s_[:, top : images.shape[1] - top, left : images.shape[2] - left]
         axes.append(_axes(images, middle, self.n_components))
         self.components_: np.ndarray = np.vstack(axes)
@@ -60,7 +60,7 @@ class PartsPCA(TransformerMixin, BaseEstimator):
     def transform(self, X: ArrayLike) -> np.ndarray:
         """Return the halves' coordinates, and then the middle's."""
         check_is_fitted(self)
-        images = _grey_stack(X)
+        images = _stack(X)
         if images[0].size != len(self.mean_):
             raise ValueError(
                 f"expected images of {len(self.mean_):,} pixels, got {images.shape[1:]}"
@@ -82,8 +82,8 @@ def _axes(images: np.ndarray, part: tuple[Any, ...], count: float) -> np.ndarray
     return axes.reshape(len(axes), -1)
 
 
-def _grey_stack(X: ArrayLike) -> np.ndarray:
+def _stack(X: ArrayLike) -> np.ndarray:
     images = check_images(X)  # type: ignore[arg-type]
-    if isinstance(images, list) or images.ndim != 3:
-        raise ValueError("PartsPCA takes grey images of one size")
+    if isinstance(images, list):
+        raise ValueError("PartsPCA takes images of one size")
     return images

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from sparsight._memory import require_memory
+from sparsight.features._bands import has_bands
 from sparsight.features._images import ImagesLike, ImageTransformer, check_images, check_size, empty
 from sparsight.features.intensity import to_grey
 
@@ -18,7 +19,8 @@ class Ranks(ImageTransformer):
     Linear, logarithmic and power-law renderings of a radar chip all give the same result. A pixel
     that a share ``u`` of the window outshines becomes ``5.5 / (1 + (u / bright)^2) - u``, less the
     mean: the target stands out, no single scatterer dominates, and the shadow stays dark. Equal
-    pixels share the mean over their ranks. Colour becomes luminance, and the result is float32.
+    pixels share the mean over their ranks. Colour becomes luminance, other bands are ranked
+    one by one, and the result is float32.
 
     Parameters
     ----------
@@ -33,13 +35,16 @@ class Ranks(ImageTransformer):
         self.bright = bright
 
     def transform(self, X: ImagesLike) -> np.ndarray:
-        """Return an array (n, height, width)."""
+        """Return an array (n, height, width), or (n, height, width, bands)."""
         size = check_size(self.size)
         if not isinstance(self.bright, numbers.Real) or not 0 < float(self.bright) < 1:
             raise ValueError(f"bright must be a share between 0 and 1, got {self.bright!r}")
         require_memory(64 * size[0] * size[1], f"ranking a window of {size[0]:,}x{size[1]:,}")
         totals = _running_totals(size[0] * size[1], float(self.bright))
         images = check_images(X)
+        if len(images) and has_bands(images[0][None]):
+            bands = ([image[..., band] for image in images] for band in range(images[0].shape[2]))
+            return np.stack(list(map(self.transform, bands)), axis=3)
         out = empty((len(images), *size), np.float32)
         for image, ranked in zip(images, out, strict=True):
             pixels = _window(image, size)

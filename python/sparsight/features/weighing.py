@@ -15,7 +15,7 @@ from sparsight.features._records import as_blocks
 #: What a block counts for before any evidence: the product of the entries that its name holds.
 USUAL_PRIOR = {"cells": 4.0, "covariance": 2.0, "colour": 0.5, "pixels": 0.3, "ranks": 0.3}
 
-_NETWORK = "network"
+_NETWORK, _BAND = "network", "band"
 # The prior of a network's first and last depth. Those between rise evenly.
 _SHALLOWEST, _DEEPEST = 0.5, 2.0
 # A network's last features are far apart on images of the kind that it knows, and bunched on any
@@ -133,6 +133,8 @@ class BlockWeights(TransformerMixin, BaseEstimator):
         prior = float(np.prod([factor for word, factor in factors if word in name.split()]))
         if not prior > 0:
             raise ValueError(f"the factors of the prior must be positive, got {self.prior!r}")
+        if name.startswith(_BAND):  # All bands together count as one does.
+            return prior / len({other.split()[0] for other in names if other.startswith(_BAND)})
         if not name.startswith(_NETWORK):
             return prior
         # Their names are "network depth N ...", from the shallowest on.

@@ -20,8 +20,9 @@ _PARTS = {"i": "q", "re": "im", "real": "imag"}
 _WORDS = re.compile(r"[^\W_]+")
 # I and Q are judged in blocks of this side, in a central window of at most so many blocks.
 _BLOCK, _MOST_BLOCKS = 8, 32
-# Of a pair's power, the most that may lie in the blocks' means, or be shared or lopsided.
-_MOST_COHERENT, _MOST_LOPSIDED = 0.15, 0.25
+# Of a pair's power, the most that may lie in the blocks' means, and that may be shared or unequal
+# beyond chance.
+_MOST_COHERENT, _MOST_LOPSIDED = 0.15, 0.04
 # The blocks' magnitudes vary this many times more than chance if they show a scene.
 _SCENE_RATIO = 3
 
@@ -105,13 +106,14 @@ def judge_pairs(image: np.ndarray) -> Literal["no", "perhaps", "yes"]:
     if not window.min() < 0 < window.max():
         return "no"
     values = (window[..., ::2] + 1j * window[..., 1::2]).reshape(rows, _BLOCK, columns, _BLOCK, -1)
-    # Roots, so that one bright scatterer does not decide.
+    # Phases alone, and the roots of magnitudes, so that no bright scatterer decides.
     levels = np.sqrt(np.abs(values))
-    values /= np.where(levels > 0, levels, 1)
-    power = np.mean(levels**2)
+    values /= np.where(levels > 0, levels**2, 1)
+    power = np.mean(levels > 0)
     coherent = np.mean(np.abs(values.mean(axis=(1, 3))) ** 2)
     lopsided = np.abs(np.mean(values**2, axis=(0, 1, 2, 3))).max()
-    if coherent > _MOST_COHERENT * power or lopsided > _MOST_LOPSIDED * power:
+    chance = 4 / np.sqrt(rows * columns * _BLOCK**2)
+    if coherent > _MOST_COHERENT * power or lopsided > (_MOST_LOPSIDED + chance) * power:
         return "no"
     spread = levels.mean(axis=(1, 3)).var(axis=(0, 1)).mean()
     return "yes" if spread * _BLOCK**2 > _SCENE_RATIO * levels.var() else "perhaps"

@@ -101,13 +101,13 @@ def read_to_keep(
         require_memory(_estimate(paths, check_bands(bands), side), work, _ADVICE)
     with closing(stream_images(paths, bands, side, n_threads)) as reads:
         for count, read in enumerate(reads, 1):
-            yield read
             taken += getattr(read.outcome, "nbytes", 0)
             if taken > _RESERVE_BYTES and count < len(paths):
                 require_memory(taken, f"the next part of {work}", _ADVICE)
                 taken = 0
             if progress:
                 progress(1)
+            yield read
 
 
 def stream_images(

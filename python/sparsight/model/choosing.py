@@ -31,6 +31,8 @@ def choose(task: Task) -> Choice:
     bare = replace(task, wishes=replace(task.wishes, options={}))
     if task.form.radar:
         return _choose_for_radar(task, choose_sar(bare))
+    if task.form.n_bands not in (1, 3) and min(task.form.typical_size) >= SMALLEST_SIDE:
+        return Blending.of(task).choose()  # It alone weighs one band against another.
     words, stages = aligned_candidate(min(task.form.typical_size))
     fitted = bare.fit(stages)
     aligned = Choice(fitted, words, _trial(fitted))

@@ -48,7 +48,7 @@ class Explanation:
     classes, probabilities, residuals : ndarray of shape (n_classes,)
     contributions : list of Contribution
         The training images in the code, heaviest first; of a dense code, the first 20.
-    picture : ndarray of shape (h, w) or (h, w, 3)
+    picture : ndarray of shape (h, w) or (h, w, bands)
     reconstructions : ndarray of shape (n_classes, *picture.shape)
         Each class's training pictures, blended with the code's weights. If the features are not
         the pixels themselves, the blend only illustrates the reconstruction that was scored.

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from sparsight._text import printable, shares_in_words
+from sparsight.features._bands import has_bands, viewable
 
 _COLUMNS = 5
 _LONGEST_NAME = 26
@@ -71,6 +72,8 @@ def _row(figure: Any, title: str) -> list[Any]:
 def _show(
     axes: Any, picture: np.ndarray, title: str, levels: Any = None, colours: str = "gray"
 ) -> None:
+    if has_bands(picture[None]):
+        picture, levels = viewable(picture), None
     low, high = levels or (picture.min(), picture.max())
     shown = np.clip((picture - float(low)) / (float(high) - float(low) or 1), 0, 1)
     if picture.ndim == 1:

@@ -12,18 +12,21 @@ from sparsight.features._images import (
     Images,
     ImagesLike,
     check_images,
+    fill_gaps,
     map_stacks,
     read_batch,
-    require_finite,
     take,
 )
 from sparsight.features.intensity import to_grey
+from sparsight.io.bands import Picked, count_bands
+from sparsight.model.bands import to_bands
 from sparsight.model.vectors import as_vectors
 
 # How many images are looked at to tell their levels and their kind.
-_GLANCE = 32
+GLANCE = 32
 _SPECKLE_WINDOW = 64
 _SPECKLE_CORRELATION = 0.5
+_POLARISATIONS = 4
 _SKIPPED_SIDE = 96
 _FAINT_TINT = 0.05  # grey, though it may be stored as colour
 # A query is refused if a recipe's window is less than this share of it (MSTAR's largest chips have
@@ -37,7 +40,7 @@ class Form:
     """What the training images were like, in terms too coarse to say anything of one of them."""
 
     shape: tuple[int, ...]  # (d,) for vectors, (h, w) for images of one size, and otherwise empty
-    colour: bool = False
+    n_bands: int = 1
     bits: int | None = None  # 8 or 16, if they were unsigned integers
     levels: tuple[float, float] = (0, 255)  # bounds on their values
     typical_size: tuple[int, int] = (1, 1)
@@ -46,6 +49,8 @@ class Form:
     feature_names: tuple[str, ...] | None = None
     pixel_size: float | None = None  # in metres
     look: float | None = None  # where shadows fall, in degrees clockwise from up
+    bands: Picked = None  # what gives `n_bands` from those that are stored
+    side: int | None = None  # to which photographs are reduced as they are read
 
     @classmethod
     def read_examples(cls, X: Any, n_threads: int | None) -> tuple[Self, Images]:
@@ -59,16 +64,16 @@ class Form:
         images = check_images(read, n_threads=n_threads)
         sizes = np.array([image.shape[:2] for image in images])
         height, width = np.median(sizes, axis=0).astype(int).tolist()
-        some = take(images, np.linspace(0, len(images) - 1, min(len(images), _GLANCE)).astype(int))
+        some = take(images, np.linspace(0, len(images) - 1, min(len(images), GLANCE)).astype(int))
         bits = 16 if np.uint16 in types else 8 if types == {np.uint8} else None
         form = cls(
             shape=() if np.ptp(sizes, axis=0).any() else (height, width),
-            colour=images[0].ndim == 3,
+            n_bands=count_bands(images[0]),
             bits=bits,
             levels=(0, 255) if bits == 8 else _round_levels(some),
             typical_size=(height, width),
             largest_area=int(sizes.prod(axis=1).max()),
-            radar=min(height, width) >= _SPECKLE_WINDOW and _are_chips(some, min(height, width)),
+            radar=are_chips(some, min(height, width)),
         )
         return form, images
 
@@ -79,7 +84,16 @@ class Form:
     def matches(self, images: Images) -> bool:
         """Whether images of one type are in this form as they are."""
         first = images[0]
-        return (first.ndim == 3) == self.colour and self._rescale(first) is first
+        has_bands = count_bands(first) == self.n_bands and not isinstance(self.bands, tuple)
+        return has_bands and self._rescale(first) is first
+
+    def read_stored(self, X: Any, n_threads: int | None) -> Images:
+        """Images with all their bands, and no more pixels than the model needs."""
+        return read_pixels(X, n_threads, self.side)
+
+    def in_bands(self, images: Images) -> Images:
+        """From `read_stored`'s bands to the model's. It must not be done twice."""
+        return to_bands(images, self.n_bands, self.bands)
 
     def read_more(self, X: Any, window: tuple[int, int] | None, n_threads: int | None) -> Images:
         """Further training images or vectors, checked and in this form."""
@@ -104,8 +118,6 @@ class Form:
             groups.setdefault((image.ndim, image.dtype), []).append(position)
         if len(groups) <= 1:
             return [(np.arange(len(read)), self._recolour(check_images(read, n_threads=n_threads)))]
-        for position, image in enumerate(read):
-            require_finite(image, f"image {position}")
         return [
             (np.array(own), self._recolour(check_images([read[i] for i in own], finite=False)))
             for own in groups.values()
@@ -134,7 +146,7 @@ class Form:
                 )
 
     def _read_images(self, X: Any, window: tuple[int, int] | None, n_threads: int | None) -> Images:
-        read = read_pixels(X, n_threads)
+        read = self.in_bands(self.read_stored(X, n_threads))
         self.require_seen(read, window)
         if isinstance(read, np.ndarray):
             return self._rescale(read)
@@ -146,9 +158,9 @@ class Form:
         return pixels / 257 if self.bits == 8 and pixels.dtype.type is np.uint16 else pixels
 
     def _recolour(self, images: Images) -> Images:
-        if (images[0].ndim == 3) == self.colour:
+        if count_bands(images[0]) == self.n_bands:
             return images
-        if self.colour:
+        if self.n_bands == 3:
             return map_stacks(lambda stack: np.stack([stack] * 3, axis=-1), images)
         return map_stacks(to_grey, images)
 
@@ -165,17 +177,17 @@ class Form:
         return rows
 
 
-def read_pixels(X: ImagesLike, n_threads: int | None) -> Images:
-    """`read_batch`, which also refuses no images, and one that is not in a list."""
+def read_pixels(X: ImagesLike, n_threads: int | None, side: int | None = None) -> Images:
+    """`read_batch`, which also fills NaN, and refuses no images or one that is not in a list."""
     if isinstance(X, np.ndarray) and X.ndim == 3 and X.shape[2] <= 4 and min(X.shape[:2]) >= 8:
         raise ValueError(
             f"an array of shape {X.shape} looks like one image with {X.shape[2]} channel(s); "
             "put a single image in a list, and pass images this narrow as a list too"
         )
-    images = read_batch(X, n_threads)
+    images = read_batch(X, n_threads, "all", side)
     if len(images) == 0:
         raise ValueError("there are no images: the array is empty")
-    return images
+    return fill_gaps(images)
 
 
 def _round_levels(images: Images) -> tuple[float, float]:
@@ -189,8 +201,12 @@ def _round_levels(images: Images) -> tuple[float, float]:
     return (low + 0.0, high) if low < high else (0, 1)
 
 
-def _are_chips(images: Images, side: int) -> bool:
-    """Chips that were much enlarged show their speckle only when most pixels are skipped."""
+def are_chips(images: Images, side: int | None = None) -> bool:
+    """Whether checked images, whose shorter side is usually this long, are radar chips."""
+    side = side or int(np.median([min(image.shape[:2]) for image in images]))
+    if side < _SPECKLE_WINDOW or count_bands(images[0]) > _POLARISATIONS:
+        return False
+    # Chips that were much enlarged show their speckle only when most pixels are skipped.
     step = side // _SKIPPED_SIDE
     return _are_speckled(images) or (
         step > 1 and _are_speckled([i[::step, ::step] for i in images])
@@ -199,7 +215,7 @@ def _are_chips(images: Images, side: int) -> bool:
 
 def _are_speckled(images: Images) -> bool:
     """Radar speckle leaves pixels three apart almost unrelated, unlike those of a photograph."""
-    if images[0].ndim == 3:
+    if count_bands(images[0]) == 3:
         tints = np.linalg.norm(Colours().transform(images), axis=1)
         if tints.max() > _FAINT_TINT:
             return False

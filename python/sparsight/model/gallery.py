@@ -93,7 +93,7 @@ class Gallery:
     @classmethod
     def of(cls, examples: Examples, prepared: Images) -> Self:
         """A gallery of these examples, which a recipe has `prepared`."""
-        pictured = examples.images[0].ndim == 1 or _are_pictures(prepared)
+        pictured = examples.images[0].ndim == 1 or _are_pictures(prepared, examples.images)
         return cls._of(examples, prepared, not pictured, None)
 
     @classmethod
@@ -190,10 +190,9 @@ def make_thumbnails(images: Images) -> np.ndarray:
     return Resample(_THUMBNAIL, dtype=np.float32).transform(images)
 
 
-def _are_pictures(prepared: Images) -> bool:
-    return (
-        isinstance(prepared, np.ndarray) and prepared.ndim > 2 and prepared.shape[3:] in {(), (3,)}
-    )
+def _are_pictures(prepared: Images, images: Images) -> bool:
+    shapes = {(), (3,), images[0].shape[2:]}
+    return isinstance(prepared, np.ndarray) and prepared.ndim > 2 and prepared.shape[3:] in shapes
 
 
 def _group_number(group: Any) -> int:

@@ -68,7 +68,7 @@ class Model:
         background: Background | None = None,
     ) -> Self:
         """A model that will calibrate itself when first asked."""
-        form = replace(form, radar=form.radar or fitted.stages.radar)
+        form = replace(form, radar=form.radar or fitted.stages.radar, side=fitted.stages.side)
         background = background or Background.of(form, fitted.stages, fitted.samples[0, 0].size)
         calibration = Lazy(partial(calibrate, fitted, background, form.radar))
         samples = lazy_samples(fitted, background)

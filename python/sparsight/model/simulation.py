@@ -30,9 +30,9 @@ def simulate(form: Form, size: tuple[int, int]) -> np.ndarray:
     if form.radar:
         images.append(0.002 + 0.998 * _to_unit(_clutter(random, size)))
     levels = np.concatenate(images)
-    if form.colour:
+    if form.n_bands > 1:
         # Half are grey, and the others tinted.
-        tints = random.uniform(0.6, 1, (len(levels), 1, 1, 3)).astype(np.float32)
+        tints = random.uniform(0.6, 1, (len(levels), 1, 1, form.n_bands)).astype(np.float32)
         tints[::2] = 1
         levels = levels[..., None] * tints
     low, high = form.levels

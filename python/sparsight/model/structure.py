@@ -6,6 +6,7 @@ magnifies the rounding errors in a blank frame.
 
 import numpy as np
 
+from sparsight.features._bands import has_bands
 from sparsight.features._images import Images
 from sparsight.features.intensity import to_grey
 
@@ -58,6 +59,8 @@ def _is_white_noise(image: np.ndarray, slack: float) -> bool:
     """Neither neighbouring pixels nor whole regions differ from what chance would give."""
     if min(image.shape[:2]) < _SMALLEST_SIDE:
         return False
+    if has_bands(image[None]):
+        return all(_is_white_noise(band, slack) for band in np.moveaxis(image, 2, 0))
     grey = to_grey(image[None]).astype(np.float64)
     correlations = [_neighbour_correlations(each)[0] for each in (grey, grey.swapaxes(1, 2))]
     if np.abs(correlations).max() > slack * (_FAINT_CORRELATION + 4 / np.sqrt(grey.size)):

@@ -12,8 +12,11 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import has_fit_parameter
 
 from sparsight._memory import require_memory
-from sparsight.features import Crop, Ranks, Resample, Subsample, Views
+from sparsight.features import Crop, Frame, Ranks, Resample, Subsample, Views
 from sparsight.features._images import Images, check_size, concatenate, empty
+
+#: The shorter side at which photographs are kept, unless a recipe sees more.
+PHOTOGRAPH_SIDE = 256
 
 # Images, or views, whose features are held at once.
 _BATCH = 512
@@ -71,6 +74,14 @@ class Stages:
                     return None if size is None else check_size(size)
                 case Subsample():
                     break
+        return None
+
+    @property
+    def side(self) -> int | None:
+        """The shorter side that a photograph needs, or None if it must keep all its pixels."""
+        match self.prepare[:1]:
+            case [Resample(size=size, crop=None) | Subsample(size=size) | Frame(size=size)]:
+                return max(PHOTOGRAPH_SIDE, *check_size(size))
         return None
 
     @property

@@ -49,7 +49,11 @@ class FittedAttributes:
 
     @property
     def colour_(self) -> bool:
-        return self.model_.form.colour
+        return self.n_bands_ == 3
+
+    @property
+    def n_bands_(self) -> int:
+        return self.model_.form.n_bands
 
     @property
     def sample_shape_(self) -> tuple[int, ...]:

@@ -14,7 +14,9 @@ from sklearn.utils.validation import column_or_1d
 from sparsight._paths import PathLike, absolute, root_of
 from sparsight.classifiers.base import check_labels
 from sparsight.features._images import Images, take
+from sparsight.io.bands import Bands, check_bands
 from sparsight.io.headers import Ground
+from sparsight.model.bands import training_bands
 from sparsight.model.form import Form, read_pixels
 from sparsight.model.gallery import Examples, Gallery
 from sparsight.model.ground import common_ground, grounds_of, regrid
@@ -26,23 +28,31 @@ MOST_UNLABELLED = 1000
 
 
 def read_training(
-    sources: Any, paths: Sequence[Any] | None, given: Ground, n_threads: int | None
+    sources: Any,
+    paths: Sequence[Any] | None,
+    given: Ground,
+    bands: Bands,
+    side: int | None,
+    n_threads: int | None,
 ) -> tuple[Form, Images, bool]:
     """Checked training images at one pixel size and look, their form, and whether any changed."""
     if (rows := as_vectors(sources)) is not None:
-        if given != Ground():
+        if given != Ground() or bands is not None:
             raise ValueError(
-                f"pixel_size and look apply to images, not to vectors of {rows.shape[1]:,} values"
+                f"bands, pixel_size and look apply to images, not to vectors of {rows.shape[1]:,} "
+                "values"
             )
         return *Form.read_examples(sources, n_threads), False
-    read = read_pixels(sources, n_threads)
+    stored = read_pixels(sources, n_threads, side)
+    read, picked = training_bands(stored, check_bands(bands))
     grounds = grounds_of(
         paths if paths is not None and len(paths) == len(read) else list(sources), given
     )
     pixel_size, look = common_ground(grounds)
     placed = regrid(read, grounds, pixel_size, look)
     form, images = Form.read_examples(placed, n_threads)
-    return replace(form, pixel_size=pixel_size, look=look), images, placed is not read
+    form = replace(form, pixel_size=pixel_size, look=look, bands=picked, side=side)
+    return form, images, placed is not stored
 
 
 def read_unlabelled(sources: Any, form: Form, given: Ground, n_threads: int | None) -> Images:
@@ -55,7 +65,7 @@ def read_unlabelled(sources: Any, form: Form, given: Ground, n_threads: int | No
             sources[chosen] if isinstance(sources, np.ndarray) else [sources[i] for i in chosen]
         )
     if not form.is_table:
-        read = read_pixels(sources, n_threads)
+        read = form.read_stored(sources, n_threads)
         sources = regrid(read, grounds_of(list(sources), given), form.pixel_size, form.look)
     images = form.read_more(sources, None, n_threads)
     return take(images, np.random.default_rng(0).permutation(len(images))[:MOST_UNLABELLED])
@@ -188,4 +198,6 @@ class _Files:
 def _are_close(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape != second.shape:
         return False
-    return np.allclose(first, second, rtol=0, atol=1e-3 * np.abs(second).max())
+    # One may have been reduced as it was read, and the other not.
+    gap = np.sqrt(np.mean((first.astype(np.float64) - second) ** 2))
+    return bool(gap <= 0.05 * second.std() + 1e-3 * np.abs(second).max())

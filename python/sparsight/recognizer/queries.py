@@ -8,7 +8,6 @@ import numpy as np
 
 from sparsight.features._images import Images
 from sparsight.io.headers import Ground
-from sparsight.model.form import read_pixels
 from sparsight.model.ground import given_ground, grounds_of, regrid
 from sparsight.model.model import Model
 from sparsight.model.store import FeatureStore, networks_in
@@ -40,7 +39,7 @@ def on_model_ground(
     grounds = None if sources is None else grounds_of(sources, given)
     if all(own == Ground() for own in ([given] if grounds is None else grounds)):
         return X
-    images = read_pixels(X.images if isinstance(X, FeatureStore) else X, n_threads)
+    images = form.read_stored(X.images if isinstance(X, FeatureStore) else X, n_threads)
     grounds = grounds or [given] * len(images)
     if len(grounds) != len(images):
         return X  # The caller says so.

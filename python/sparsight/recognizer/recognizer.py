@@ -21,6 +21,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from sparsight._paths import PathLike
 from sparsight.classifiers.base import ResidualClassifier
 from sparsight.features._images import ImagesLike
+from sparsight.io.bands import Bands, check_bands
 from sparsight.model.explanation import Explanation, take_apart
 from sparsight.model.files import interpreting, read_model, write_model
 from sparsight.model.fitted import FittedRecipe
@@ -35,6 +36,7 @@ from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
 from sparsight.recognizer.attributes import FittedAttributes
 from sparsight.recognizer.fitting import build_stages, choose_again, fit_model
 from sparsight.recognizer.queries import Look, PixelSize, Queries, on_model_ground
+from sparsight.recognizer.reading import side_for
 
 Samples = ImagesLike | FeatureStore
 
@@ -48,8 +50,8 @@ class Recognizer(
 ):
     """Recognise images from labelled examples.
 
-    Images are an array (n, h, w) or (n, h, w, 3), or a sequence of arrays or paths whose sizes may
-    differ. Queries are brought to grey or to colour, whichever the training images were.
+    Images are an array (n, h, w) or (n, h, w, bands), or a sequence of arrays or files whose sizes
+    may differ. NaN is no-data. Queries are brought to grey or colour, as the training images were.
     Feature vectors (n, d) may stand in for images, with "auto" or a pipeline that takes them.
 
     Parameters
@@ -68,6 +70,10 @@ class Recognizer(
         and SICD files. The methods that take more images have the same option, and resample them.
     look : {"up", "down", "left", "right"} or float, optional
         Likewise, the way that radar shadows fall, in degrees clockwise from up.
+    bands : int, sequence of int, "iq" or "all", optional
+        Which bands of the training images and the queries to use, counted from 1. "iq" takes the
+        magnitudes of pairs of I and Q. By default that is done where the training images' values
+        show such pairs, and "all" prevents it.
     dimensions : int or float, optional
         For recipes with a projection: how many components to keep, or for PCA a share of variance.
     backbone, block, weights : optional
@@ -93,8 +99,10 @@ class Recognizer(
     labels_, ids_, paths_
         Of the training images. An id stays with its image whatever is added or removed. A path is
         None for an image that came as an array, and in a loaded model starts at the data's root.
+    n_bands_ : int
+        How many bands are used.
     colour_ : bool
-        Whether any training image had colour.
+        Whether those are three.
     sample_shape_ : tuple of int
         (d,) for feature vectors, (h, w) for training images of one size, and otherwise empty.
     n_features_in_, feature_names_in_
@@ -110,6 +118,7 @@ class Recognizer(
         deep: bool | None = None,
         pixel_size: PixelSize = None,
         look: Look = None,
+        bands: Bands = None,
         dimensions: float | None = None,
         backbone: str | None = None,
         block: int | None = None,
@@ -123,6 +132,7 @@ class Recognizer(
         self.deep = deep
         self.pixel_size = pixel_size
         self.look = look
+        self.bands = bands
         self.dimensions = dimensions
         self.backbone = backbone
         self.block = block
@@ -164,7 +174,10 @@ class Recognizer(
         store = X if isinstance(X, FeatureStore) else None
         sources = _listed(X) if store is None else store.images
         given = given_ground(self.pixel_size, self.look)
-        form, images, is_changed = inputs.read_training(sources, paths, given, self.n_threads)
+        side = side_for(stages, sources, self.n_threads)
+        form, images, is_changed = inputs.read_training(
+            sources, paths, given, self.bands, side, self.n_threads
+        )
         examples = inputs.gather(sources, images, labels, paths, groups, root)
         if unlabelled is not None:
             others = inputs.read_unlabelled(_listed(unlabelled), form, given, self.n_threads)
@@ -329,8 +342,11 @@ class Recognizer(
         write_model(path, self._fitted(), self.get_params(deep=False))
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. `false_reject`, `unknown` and `n_threads` apply without a new fit."""
+        """Set parameters. `false_reject`, `unknown`, `bands` and `n_threads` need no new fit."""
         super().set_params(**params)
+        if "bands" in params and hasattr(self, "model_"):
+            form = replace(self.model_.form, bands=check_bands(self.bands))
+            self.model_ = replace(self.model_, form=form)
         if "n_threads" in params and hasattr(self, "model_"):
             set_threads(self.model_.stages, self.n_threads)
         return self

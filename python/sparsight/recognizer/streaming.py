@@ -49,7 +49,7 @@ def answer_stream(
     `files` are paths of images, or whatever else `find_queries` yields. What `ground`
     gives takes the place of their headers.
     """
-    parts = _read(files, model.n_threads)
+    parts = _read(files, model)
     batches = _batches(parts)
 
     def read_batch() -> Part:
@@ -79,7 +79,7 @@ def answer_files(
     model: Recognizer, files: Sequence[Query], ground: Ground = UNSAID
 ) -> list[Answer]:
     """All the answers at once, with no thread to read ahead."""
-    batches = _batches(_read(files, model.n_threads))
+    batches = _batches(_read(files, model))
     return [answer for batch in batches for answer in answer_images(model, batch, ground)]
 
 
@@ -143,13 +143,14 @@ def _judge(model: Recognizer, images: list[np.ndarray]) -> list[tuple[Any, ...]]
 
 
 def _read(
-    queries: Iterable[Any], n_threads: int | None
+    queries: Iterable[Any], model: Recognizer
 ) -> Generator[tuple[object, Outcome], None, None]:
     for is_read, run in groupby(queries, lambda query: isinstance(query, tuple)):
         if is_read:
             yield from run
         else:
-            yield from (read[:2] for read in stream_images(run, None, None, n_threads))
+            reads = stream_images(run, "all", model.model_.form.side, model.n_threads)
+            yield from (read[:2] for read in reads)
 
 
 def _batches(pairs: Iterator[tuple[object, Outcome]]) -> Iterator[Part]:

@@ -60,7 +60,7 @@ def decode(document: Document) -> Parts:
         root=root,
     )
     shape = tuple(map(int, content["sample_shape"]))
-    form = Form(shape, bool(content["colour"]), radar=stages.radar)
+    form = Form(shape, 3 if content["colour"] else 1, radar=stages.radar)
     if len(shape) == 2:
         form = replace(form, typical_size=(shape[0], shape[1]), largest_area=math.prod(shape))
     elif not form.is_table:

@@ -1,6 +1,7 @@
 """The present format: a model as JSON and named arrays."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import clone
 
 from sparsight._lazy import Lazy
 from sparsight.features._images import Images
+from sparsight.io.bands import check_bands
 from sparsight.model.background import Background
 from sparsight.model.calibration import Calibration, Familiarity
 from sparsight.model.files import networks
@@ -32,6 +34,7 @@ _SETTINGS = (
     "deep",
     "pixel_size",
     "look",
+    "bands",
 )
 
 
@@ -58,7 +61,7 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
     stages = {name: writer.write(getattr(model.stages, name), name) for name in _STAGES}
     recipe, given = parameters["recipe"], dict(parameters["options"] or {})
     has_weights = given.pop("weights", None) is not None or parameters["weights"] is not None
-    settings = {**parameters, "options": given or None}
+    settings = {**parameters, "options": given or None, "bands": check_bands(parameters["bands"])}
     content = {
         "recipe": {
             "name": recipe if isinstance(recipe, str) else None,
@@ -71,7 +74,8 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
         },
         "input": {
             "shape": form.shape,
-            "colour": form.colour,
+            "n_bands": form.n_bands,
+            "bands": form.bands,
             "bits": form.bits,
             "levels": [float(level) for level in form.levels],
             "typical_size": form.typical_size,
@@ -110,6 +114,7 @@ def decode(document: Document) -> Parts:
     steps = {name: reader.read(content["stages"][name]) for name in _STAGES}
     form = _decode_form(content["input"])
     stages = Stages(**steps, names=tuple(content["stages"]["names"]), radar=form.radar)
+    form = replace(form, side=stages.side)
     gallery = Gallery(
         ids=arrays["images.ids"],
         labels=np.array(images["labels"], _LABEL_TYPES[images["label_type"]]),
@@ -184,7 +189,8 @@ def _decode_form(stored: Mapping[str, Any]) -> Form:
     names = stored["feature_names"]
     return Form(
         shape=tuple(map(int, stored["shape"])),
-        colour=bool(stored["colour"]),
+        n_bands=int(stored["n_bands"]),
+        bands=check_bands(stored["bands"]),
         bits=stored["bits"] and int(stored["bits"]),
         levels=(float(low), float(high)),
         typical_size=(int(height), int(width)),

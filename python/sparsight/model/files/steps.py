@@ -48,7 +48,7 @@ KINDS = {
     "discriminant": Kind(features.Discriminant, "n_components shrinkage", _PROJECTION),
     "feature-blocks": Kind(features.FeatureBlocks, "network"),
     "flatten": Kind(features.Flatten),
-    "frame": Kind(features.Frame, "size stretch power grey centre"),
+    "frame": Kind(features.Frame, "size stretch power grey centre band_levels"),
     "gabor": Kind(
         features.Gabor, "scales orientations pool grid output max_frequency spacing sigma"
     ),
