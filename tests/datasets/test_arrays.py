@@ -5,9 +5,8 @@ from PIL import Image
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
-from sparsight.datasets import choose_training, load
+from sparsight.datasets import choose_training, find_queries, load
 
-pytest.importorskip("pymatreader")
 h5py = pytest.importorskip("h5py")
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 5, 7), np.uint8)
@@ -43,6 +42,9 @@ def save_v73(path, variables):
         ({"images": IMAGES.transpose(1, 2, 0), "labels": LABELS}, IMAGES),
         ({"images": np.stack([IMAGES] * 3, -1), "labels": LABELS}, IMAGES),
         ({"images": COLOUR, "labels": LABELS}, COLOUR),
+        ({"images": COLOUR[..., :2], "labels": LABELS}, COLOUR[..., :2]),
+        ({"images": COLOUR[..., :2].transpose(0, 3, 1, 2), "labels": LABELS}, COLOUR[..., :2]),
+        ({"Y": ROWS, "labels": LABELS}, ROWS),
         ({"images": COLOUR.transpose(0, 3, 1, 2), "labels": LABELS}, COLOUR),
     ],
 )
@@ -202,3 +204,44 @@ def test_real_files_are_whole_and_upright(data_dir, name, shape, parent, n_image
     face, wanted = mean_face(faces), mean_face(load(data_dir / parent).images)
     turns = [face, face[::-1], face.T, face.T[:, ::-1]]
     assert np.argmax([np.corrcoef(turn.ravel(), wanted.ravel())[0, 1] for turn in turns]) == 0
+
+
+def test_v73_complex_integers_cells_and_objects(tmp_path):
+    save_v73(path := tmp_path / "set.mat", {})
+    with h5py.File(path, "r+") as file:
+        pairs = np.rec.fromarrays([3 * FEA.T, -4 * FEA.T], [("real", "i2"), ("imag", "i2")])
+        file.create_dataset("fea", data=pairs).attrs["MATLAB_class"] = np.bytes_("int16")
+        file["gnd"] = np.array([[0xDD000000, 2, 1, 1, 1, 1]], np.uint32)
+        file["gnd"].attrs["MATLAB_class"] = np.bytes_("categorical")
+    with pytest.raises(ValueError, match=r"gnd \(a MATLAB categorical"):
+        load(path)
+    with h5py.File(path, "r+") as file:
+        del file["gnd"]
+        for i, label in enumerate(LABELS):
+            file[f"#refs#/{i}"] = np.array([[ord("n")], [ord(label)]], np.uint16)
+            file[f"#refs#/{i}"].attrs["MATLAB_class"] = np.bytes_("char")
+        cells = [[file[f"#refs#/{i}"].ref for i in range(6)]]
+        file.create_dataset("gnd", data=cells, dtype=h5py.ref_dtype)
+    assert_allclose(load(path).images, 5 * FEA)
+    assert load(path).labels.tolist() == [f"n{label}" for label in LABELS]
+
+
+@pytest.mark.parametrize("save", [savemat, save_v73])
+def test_class_folders_of_matlab_chips(tmp_path, save):
+    for i, (image, label) in enumerate(zip(IMAGES, LABELS, strict=True)):
+        (tmp_path / label).mkdir(exist_ok=True)
+        save(tmp_path / label / f"{i}.mat", {"chip": image, "azimuth": 10.5, "x": np.arange(7)})
+    assert_array_equal(load(tmp_path).images, IMAGES)
+    save(tmp_path / "3/5.mat", {"chip": IMAGES[5], "mask": IMAGES[0]})
+    with pytest.raises(ValueError, match=r"5\.mat.*chip, mask.*--images-from"):
+        load(tmp_path)
+    data = load(tmp_path, images_from="chip")
+    assert_array_equal(data.images, IMAGES)
+    assert data.labels.tolist() == LABELS
+    assert_array_equal([own for _, own in find_queries(tmp_path, images_from="chip")], IMAGES)
+
+
+def test_ids_are_not_taken_for_labels(tmp_path):
+    np.savez(tmp_path / "set.npz", ROWS, np.arange(6))
+    with pytest.raises(ValueError, match="--labels-from"):
+        load(tmp_path / "set.npz")

@@ -4,6 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from reference.files import raw_chip
 from sparsight.datasets import choose_training, load, scan
 
 
@@ -42,6 +43,15 @@ def listing(root):
         (["test/e\u0301/1.png", "train/\u00e9/1.png"], [("\u00e9", "test"), ("\u00e9", "train")]),
         (["Ил 76/x y.JPEG", "猫/一.Tif"], [("Ил 76", None), ("猫", None)]),
         (["a/1.npy", "a/1.png", "b/1.npy"], [("a", None), ("b", None)]),
+        (
+            [f"{c}/clip {n}/1.png" for c in "ab" for n in "12"],
+            [("a", None)] * 2 + [("b", None)] * 2,
+        ),
+        (["dev/a/1.png", "train/a/1.png"], [("a", "validation"), ("a", "train")]),
+        (["eval/a/1.png", "train/a/1.png"], [("a", "validation"), ("a", "train")]),
+        (["test/BRDM2/1.png", "train/brdm_2/1.png"], [("brdm_2", "test"), ("brdm_2", "train")]),
+        (["test/-1/1.png", "train/1/1.png"], [("-1", "test"), ("1", "train")]),
+        (["a/1", "a/1.png.bak", "b/2.tif", "b/2.tif.ovr"], [("a", None), ("a", None), ("b", None)]),
         (["AR/M-001-01.bmp", "AR/w-001-14.pgm"], [("M-001", None), ("W-001", None)]),
     ],
 )
@@ -169,8 +179,9 @@ def test_links_are_followed_but_not_in_circles(tree):
     ],
 )
 def test_folder_without_classes_is_explained(tree, name, error, message):
+    tree("notes/a.txt", content=b"Python 3")  # It begins as a PGM file may.
     with pytest.raises(error, match=message):
-        load(tree("flat/1.png", "notes/a.txt") / name)
+        load(tree("flat/1.png") / name)
 
 
 def test_target_under_two_discs_is_merged(tree):
@@ -185,15 +196,15 @@ def test_target_under_two_discs_is_merged(tree):
     assert listing(root / "CD1/15_DEG/COL2") == [("T72", None)]
 
 
-def test_preview_beside_a_raw_chip_is_not_a_second_chip(tree, phoenix_bytes):
-    tree("17_DEG/2S1/HB19377.000", content=phoenix_bytes(np.ones((2, 2))))
+def test_preview_beside_a_raw_chip_is_not_a_second_chip(tree):
+    tree("17_DEG/2S1/HB19377.000", content=raw_chip(np.ones((2, 2))))
     root = tree("17_DEG/2S1/HB19377.JPG", "17_DEG/2S1/HB19378.JPG")
     assert [entry.path.name for entry in scan(root)] == ["HB19377.000", "HB19378.JPG"]
 
 
-def test_raw_chips_in_a_flat_folder_are_labelled_by_header(tree, phoenix_bytes):
+def test_raw_chips_in_a_flat_folder_are_labelled_by_header(tree):
     for name, kind in [("a", "zsu23-4_gun"), ("b.raw", "slicey")]:
-        root = tree(name, content=phoenix_bytes(np.ones((2, 2)), TargetType=kind, TargetAz=""))
+        root = tree(name, content=raw_chip(np.ones((2, 2)), TargetType=kind, TargetAz=""))
     assert load(root).labels.tolist() == ["ZSU234", "SLICY"]
 
 
@@ -221,3 +232,39 @@ def test_yale_b_leaves_out_its_bad_and_ambient_files(data_dir):
     assert data.images.shape == (2414, 192, 168)
     assert len(set(data.labels)) == 38
     assert not any(path.suffix == ".bad" or "Ambient" in path.name for path in data.paths)
+
+
+@pytest.mark.parametrize("above", ["", "train/"])
+def test_folders_with_the_same_subfolders_may_be_domains(tree, above):
+    root = tree(*(f"{above}{top}/{name}/1.png" for top in ("real", "synth") for name in "ab"))
+    with pytest.raises(ValueError, match=r"same subfolders, a, b.*'\{label\}/\*'"):
+        scan(root)
+    assert [entry.label for entry in scan(root, pattern="{label}/*")] == list("abab")
+    assert {entry.label for entry in scan(root, labels_from="folders")} == {"real", "synth"}
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern"),
+    [
+        ([f"pets/{name}.{i}.jpg" for name in ("cat", "dog") for i in (1, 2)], "{label}.#"),
+        ([f"pets/{name} ({i}).jpg" for name in ("cat", "dog") for i in (1, 2)], "{label} (#)"),
+        (["pets/1_cat.jpg", "pets/2_cat.jpg", "pets/3_dog.jpg", "pets/4_dog.jpg"], "#_{label}"),
+        (["JPEGImages/1.jpg", "SegmentationClass/1.png"], None),
+        (["train/images/1.jpg", "valid/images/2.jpg"], None),
+        (["extra/1.jpg", "test/1.jpg", "train/1.jpg"], None),
+    ],
+)
+def test_a_container_is_no_class(tree, files, pattern):
+    with pytest.raises(ValueError, match=r"--pattern.*VOC.*--labels-from folders") as caught:
+        scan(root := tree(*files))
+    if pattern:
+        assert repr(pattern) in str(caught.value)
+        assert [entry.label for entry in scan(root, pattern=pattern)] == ["cat"] * 2 + ["dog"] * 2
+
+
+def test_an_image_that_cannot_be_read_is_not_passed_over_in_silence(tree):
+    root = tree("a/1.jpg", "a/1.NEF", "b/2.jpg", "b/3.NEF")
+    (root / "b/loop.png").symlink_to("loop.png")
+    with pytest.warns(UserWarning, match="left out") as caught:
+        assert len(load(root, skip_broken=True)) == 2
+    assert [str(own.message).rpartition("/")[2] for own in caught] == ["3.NEF", "loop.png"]

@@ -151,3 +151,80 @@ def test_folders_that_contradict_a_manifest_say_what_to_pass(tree):
         scan(root)
     assert load(root, labels_from="label").labels.tolist() == ["x", "y", "x"]
     assert load(root, labels_from="folders").labels.tolist() == ["day1", "day1", "day2"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "filename, cat, dog, Unlabeled\na.png, 1, 0, 0\nb.png, 0, 1, 0\n",
+        "image,cat,dog,fox,width\na,1.0,0.0,0.0,30\nb,0.0,1.0,0.0,40\n",
+        ",file,label_cat,label_dog\n0,a.png,True,False\n1,b.png,False,True\n",
+        "id,file,kind\n7,a.png,cat\n8,b.png,dog\n",
+    ],
+)
+def test_a_column_for_each_class_or_for_ids(tree, text):
+    root = tree("a.png", "b.png")
+    write(root, text)
+    assert listing(root) == [("a.png", "cat"), ("b.png", "dog")]
+
+
+def test_columns_of_flags_that_may_not_be_classes(tree):
+    root = tree("a.png", "b.png")
+    manifest = write(root, "file,kind,day,night\na.png,x,1,0\nb.png,y,0,1\n")
+    with pytest.raises(ValueError, match="or with day,night"):
+        scan(manifest)
+    assert load(root, labels_from="day,night").labels.tolist() == ["day", "night"]
+    with pytest.raises(ValueError, match="line 3 marks several classes"):
+        scan(write(root, "file,cat,dog\na.png,1,0\nb.png,1,1\n"))
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "/data/local-files/?d=me/photos/{}%20x.jpg",
+        "http://localhost:8080/data/local-files/?d=photos%2F{}%20x.jpg",
+        "/data/upload/3/0a1b2c3d-{}_x.jpg",
+        "https://host/photos/{}%20x.jpg?token=1",
+    ],
+)
+def test_label_studio_export(tree, cell):
+    root = tree("photos/1 x.jpg", "photos/2 x.jpg")
+    lines = [
+        f"{i},1,{label},2024-05-0{i}T10:00:00Z,{i},{cell.format(3 - i)},{i}.5"
+        for i, label in ((1, "cat"), (2, "dog"))
+    ]
+    write(root, "\n".join(["annotation_id,annotator,animal,created_at,id,image,lead_time", *lines]))
+    assert listing(root) == [("photos/2 x.jpg", "cat"), ("photos/1 x.jpg", "dog")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (",label\n2,x\n1,y\n3,x\n", "may only number its rows.*--images-from 1"),
+        ("id,label\n0,x\n1,y\n2,x\n", "may only number its rows.*--images-from id"),
+        ("1,x\n2,y\n3,x\n", "may only number its rows"),
+        ("id,photo,label\n1,3,x\n2,1,y\n3,2,x\n", "--images-from COLUMN"),
+        ("id,file,label\n1,old/3.jpg,x\n2,old/1.jpg,y\n3,old/2.jpg,x\n", "lists old/3.jpg, but"),
+        ("file,number\n1.png,5\n2.png,6\n3.png,7\n", "as ids do.*--labels-from number"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:left out")
+def test_a_row_number_pairs_no_label_with_an_image(tree, text, message):
+    with pytest.raises(ValueError, match=message):
+        load(write(tree("1.png", "2.png", "3.png"), text))
+
+
+def test_numbers_that_do_name_the_files(tree):
+    root = tree("1.png", "2.png", "3.png")
+    for text in ("id,label\n1,3\n2,1\n3,2\n", ",image_id,label\n0,3,2\n1,1,3\n2,2,1\n"):
+        assert sorted(listing(root, write(root, text))) == [
+            ("1.png", "3"),
+            ("2.png", "1"),
+            ("3.png", "2"),
+        ]
+
+
+def test_a_long_manifest_with_an_early_quoted_cell(tree):
+    notes = "".join(f"b.png,'-ve,{'n' * 2000}\n" for _ in range(70))
+    manifest = write(tree("a.png", "b.png"), f'path,label,note\na.png,x,"big, old "\n{notes}')
+    assert load(manifest).labels.tolist() == ["x", "-ve"]

@@ -67,7 +67,9 @@ def test_missing_chips_are_named(data_dir, discs):
     with pytest.raises(ValueError, match=r"train at 17 degrees, 2S1 0/299, BMP2 C21 4/233"):
         split_by_protocol(data_dir / "mstar-raw", "mstar-paper")
     lost = next(entry for entry in discs if entry.metadata.get("serial") == "S7")
-    with pytest.raises(ValueError, match=r"needed\) to test at 15 degrees, T72 S7 190/191$"):
+    with pytest.raises(
+        ValueError, match=r"needed\) to test at 15 degrees, T72 S7 190/191; .*:partial"
+    ):
         PROTOCOLS["mstar-paper"]([entry for entry in discs if entry is not lost], 0)
 
 
@@ -137,3 +139,12 @@ def test_shots_are_drawn_from_each_class(tree):
 def test_validation_is_tested_only_without_a_test_folder(tree):
     assert counts(split_by_folders(scan(tree("train/a/1.png", "val/b/1.png"))).test) == {"b": 1}
     assert counts(split_by_folders(scan(tree("test/c/1.png"))).test) == {"c": 1}
+
+
+def test_a_copy_that_lacks_a_chip_can_be_used_knowingly(tree):
+    root = tree(*(f"{side}/{name}/1.png" for side in ("train", "test") for name in ("T62", "D7")))
+    with pytest.raises(ValueError, match=r"mstar-soc:partial, or leave out --protocol"):
+        split_by_protocol(root, "mstar-soc")
+    with pytest.warns(UserWarning, match="T62 1/299"):
+        split = split_by_protocol(root, "mstar-soc:partial")
+    assert [chip.label for chip in split.test] == ["D7", "T62"]

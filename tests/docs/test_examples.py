@@ -75,7 +75,7 @@ def test_examples_run(page, home, request):
     for language, code in blocks(page):
         for name in REAL.keys() & set(re.findall(r"[\w.-]+", code)):
             if name.endswith(".mat"):
-                pytest.importorskip("pymatreader")
+                pytest.importorskip("h5py")
             if not Path(name).exists():
                 Path(name).symlink_to(min(request.getfixturevalue("data_dir").glob(REAL[name])))
         if SCHEDULER in code:

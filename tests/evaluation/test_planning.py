@@ -133,3 +133,10 @@ def test_mstar_discs_need_a_protocol_which_shots_can_thin(data_dir):
         plan_experiment(data_dir / "mstar")
     experiment = plan_experiment(data_dir / "mstar", protocol="mstar-variants", shots=5)
     assert (sizes(experiment), experiment.cautions) == ([(20, 2189)], [])
+
+
+def test_a_test_set_takes_the_training_sets_spelling_of_a_class(tree):
+    for i, folder in enumerate(["own/BRDM_2", "own/t72", "cd/15_DEG/BRDM_2", "cd/15_DEG/T72"]):
+        root = tree(f"{folder}/1.pgm", content=b"P5 1 1 255 %c" % (65 + i))
+    experiment = plan_experiment(root / "own", test=root / "cd")
+    assert experiment.data.labels.tolist() == ["BRDM_2", "t72"] * 2

@@ -1,7 +1,7 @@
 """Reading images and labelled data sets, and dividing them for training and testing."""
 
 from sparsight.datasets.dataset import Dataset, Entry
-from sparsight.datasets.protocols import PROTOCOLS, split_by_protocol
+from sparsight.datasets.published import PROTOCOLS, split_by_protocol
 from sparsight.datasets.queries import find_queries
 from sparsight.datasets.sources import load, scan
 from sparsight.datasets.splits import Split, split_by_folders, split_by_shots

@@ -1,17 +1,17 @@
 """The variables in NumPy and MATLAB files."""
 
-import warnings
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
 
 from sparsight._memory import require_memory
+from sparsight.datasets.listing import ARRAY_SUFFIXES
 from sparsight.datasets.tables import read_text
-from sparsight.datasets.walk import ARRAY_SUFFIXES
+from sparsight.io.matlab import read_matlab
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +45,18 @@ def read_variables(path: Path) -> list[Variable]:
     """Nothing is unpickled. A file of any other kind is taken for labels, one on each line."""
     if not is_array_file(path):
         lines = [line.strip() for line in read_text(path).strip().splitlines()]
+        if path.suffix.lower() == ".csv" and all(re.search("[,;\t]", line) for line in lines):
+            return [Variable(path, "", "several columns; save the labels alone, one on each line")]
         return [Variable(path, "", np.array(lines))]
     require_memory(path.stat().st_size, f"reading {path}")
     with path.open("rb") as file:
         try:
-            values = _read_matlab(path) if path.suffix.lower() == ".mat" else _read_numpy(file)
+            values = (
+                read_matlab(file).items() if path.suffix.lower() == ".mat" else _read_numpy(file)
+            )
             return [Variable(path, key, value) for key, value in sorted(values)]
-        except MemoryError:
+        except (MemoryError, ImportError):
             raise
-        except ModuleNotFoundError:
-            raise ImportError(f"to read {path}, run: pip install pymatreader") from None
         except Exception as error:  # The readers answer damaged files with many kinds of exception.
             raise ValueError(f"{path} cannot be read: {error}") from error
 
@@ -81,35 +83,3 @@ def _read_numpy(file: Any) -> Iterator[tuple[str, Any]]:
                 key,
                 "pickled objects, which are never read; save it with astype(str) or as numbers",
             )
-
-
-def _read_matlab(path: Path) -> Iterator[tuple[str, Any]]:
-    from pymatreader import read_mat
-
-    with warnings.catch_warnings():
-        # They are about objects, which matter only if they hold the data; errors then name them.
-        warnings.filterwarnings("ignore", module="pymatreader")
-        return _flatten(read_mat(path, ignore_fields=["#subsystem#"]), "")
-
-
-def _flatten(struct: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
-    for name, value in struct.items():
-        if name.startswith("__"):
-            continue
-        if isinstance(value, Mapping):
-            yield from _flatten(value, f"{prefix}{name}.")
-        elif value is None:
-            yield prefix + name, "a MATLAB object, which cannot be read; save it with cellstr()"
-        elif isinstance(value, list):
-            yield prefix + name, _from_cells(value)
-        else:
-            yield prefix + name, value if issparse(value) else np.asarray(value)
-
-
-def _from_cells(cells: list[Any]) -> Any:
-    if all(isinstance(cell, np.ndarray) and cell.size > 1 for cell in cells):
-        return cells
-    if any(isinstance(cell, Mapping | list) or np.size(cell) > 1 for cell in cells):
-        return "cells of mixed kinds"
-    blank = "" if any(isinstance(cell, str) for cell in cells) else np.nan
-    return np.array([np.asarray(cell).item() if np.size(cell) else blank for cell in cells])

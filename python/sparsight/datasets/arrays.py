@@ -25,6 +25,9 @@ from sparsight.datasets.variables import (
     role_of,
     sample_axes,
 )
+from sparsight.io.bands import are_bands_first, magnitudes
+from sparsight.io.images import read_variable
+from sparsight.io.missing import fill_missing, find_missing
 
 Shape = tuple[int, ...]
 Sample = tuple[Path, np.ndarray | ValueError]
@@ -61,9 +64,9 @@ def read_samples(path: Path, like: Shape, layout: Layout) -> Iterator[Sample]:
         variable = parts[0].samples
         if file != path:
             raise ValueError(f"there is no sample {path}: {file} holds only one, so pass that")
-        yield _checked(file, _as_samples(variable.value[None], variable, layout, like)[0])
+        yield _checked(file, _as_samples(variable.value[None], variable, layout, like[:2])[0])
         return
-    stacks = _samples(parts, layout, like)
+    stacks = _samples(parts, layout, like[:2])
     if len(like) != 1 and stacks[0][0].ndim == 1:
         raise ValueError(
             f"the model takes images, but {file} holds vectors; if they are pixels, pass their "
@@ -108,6 +111,16 @@ def with_vectors(entries: list[Entry]) -> list[Entry]:
     return [replace(entry, content=entry.content or read(entry)) for entry in entries]
 
 
+def with_variable(path: Path, name: str | None) -> np.ndarray | Exception | None:
+    """The image of that name if the file is MATLAB's. Any other file is left to be decoded."""
+    if name is None or path.suffix.lower() != ".mat":
+        return None
+    try:
+        return read_variable(path, name)
+    except (ValueError, OSError) as error:
+        return error
+
+
 def array_file_of(path: Path) -> Path | None:
     """The array file that a path names, or names one sample of."""
     match = _SAMPLE_NAME.fullmatch(path.name)
@@ -123,8 +136,12 @@ def _name(part: Part, index: int) -> Path:
 
 
 def _checked(name: Path, sample: np.ndarray) -> Sample:
-    broken = sample.dtype.kind == "f" and not np.isfinite(sample).all()
-    return name, ValueError(f"{name} holds NaN or infinity") if broken else sample
+    """In an image, NaN is no-data."""
+    if (missing := find_missing(sample)) is None:
+        return name, sample
+    if sample.ndim == 1 or missing.all():
+        return name, ValueError(f"{name} holds NaN or infinity")
+    return name, fill_missing(sample)
 
 
 def _is_one_sample(part: Part, layout: Layout, like: Shape) -> bool:
@@ -136,6 +153,8 @@ def _is_one_sample(part: Part, layout: Layout, like: Shape) -> bool:
         return True
     if part.labels or layout.sample_axis is not None or len(like) == 1:
         return False
+    if len(like) == 3:  # The model takes bands.
+        return value.ndim == 3 or _is_one_sample(part, layout, like[:2])
     if value.ndim > 2:
         # MATLAB stacks images along the last axis, so three of them look like one in colour.
         if part.samples.from_matlab and value.shape[2:] in ((3,), (4,)):
@@ -211,9 +230,8 @@ def _axes(part: Part, layout: Layout, like: Shape) -> list[int]:
         return [axis]
     whole = variable.value.shape
     shapes = {axis: whole[1:] if axis == 0 else whole[:-1] for axis in axes}
-    axes = [
-        axis for axis in axes if len(shapes[axis]) < 3 or _channel_axis(shapes[axis]) is not None
-    ] or axes
+    usual = [axis for axis in axes if not set(shapes[axis][::2]).isdisjoint(_CHANNELS)]
+    axes = usual if usual and len(whole) > 3 else axes
     lengths = _lengths(layout.shape or like)
     return [axis for axis in axes if math.prod(shapes[axis]) in lengths] or axes
 
@@ -230,10 +248,9 @@ def _arranged(variable: Variable, axis: int, layout: Layout, like: Shape) -> Any
 
 
 def _as_samples(stack: np.ndarray, variable: Variable, layout: Layout, like: Shape) -> np.ndarray:
-    """Real vectors (n, d), or images (n, h, w) or (n, h, w, 3)."""
-    if stack.dtype.kind == "c":
-        stack = np.abs(stack)
-    elif stack.dtype.kind == "b":
+    """Real vectors (n, d), or images (n, h, w) or (n, h, w, bands)."""
+    stack = magnitudes(stack)
+    if stack.dtype.kind == "b":
         stack = stack.astype(np.uint8)
     image = layout.shape or (like if len(like) == 2 else None)
     if stack.ndim == 2 and image:
@@ -250,15 +267,19 @@ def _as_samples(stack: np.ndarray, variable: Variable, layout: Layout, like: Sha
     if stack.ndim > 3:
         if (axis := _channel_axis(stack.shape[1:])) is None:
             raise ValueError(
-                f"the samples of {variable} in {variable.file} are neither vectors nor grey or "
-                "colour images"
+                f"the samples of {variable} in {variable.file} are neither vectors nor images"
             )
         stack = np.moveaxis(stack, axis + 1, -1)
-        grey = stack.shape[-1] == 1 or (stack[..., :1] == stack[..., 1:3]).all()
-        stack = stack[..., 0] if grey else stack[..., :3]
+        if stack.shape[-1] == 4 and (stack[..., 3] == stack.max()).all():  # opaque
+            stack = stack[..., :3]
+        if stack.shape[-1] == 1 or (stack.shape[-1] == 3 and (stack[..., :1] == stack).all()):
+            stack = stack[..., 0]
     return np.ascontiguousarray(stack, stack.dtype.newbyteorder("="))
 
 
 def _channel_axis(shape: Shape) -> int | None:
     """Channels come last, or first as PyTorch has them."""
-    return next((axis for axis in (2, 0) if len(shape) == 3 and shape[axis] in _CHANNELS), None)
+    if len(shape) != 3:
+        return None
+    usual = (axis for axis in (2, 0) if shape[axis] in _CHANNELS)
+    return next(usual, 0 if are_bands_first(shape) else 2)

@@ -108,7 +108,12 @@ class Dataset:
 
     @property
     def sample_shape(self) -> tuple[int, ...]:
-        """(d,) for feature vectors, (h, w) for images in one array, and otherwise empty."""
+        """(d,) for feature vectors, (h, w) for images in one array, and otherwise empty.
+
+        For images with bands other than colours, it is the first one's (h, w, bands).
+        """
+        if np.shape(self.images[0])[2:] not in ((), (3,)):
+            return self.images[0].shape
         return self.images.shape[1:3] if isinstance(self.images, np.ndarray) else ()
 
     @property

@@ -1,19 +1,17 @@
 """Labels from the folders that images are in."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 
-from sparsight.datasets import mstar
 from sparsight.datasets.dataset import Entry
-from sparsight.datasets.layout import FOLDERS, option
-from sparsight.datasets.names import SPLITS, some_of, split_in, words
+from sparsight.datasets.layout import option
+from sparsight.datasets.names import SPLITS, class_key, split_in, words
 from sparsight.datasets.walk import Folder
+from sparsight.protocols import discs
 
 Parts = tuple[str, ...]
 SplitAndClass = tuple[str | None, str | None]
-
-_DOMINANT = 0.9
 
 
 def label_by_folders(folders: list[Folder]) -> tuple[list[Entry], list[Path]]:
@@ -40,19 +38,6 @@ def label_by_folders(folders: list[Folder]) -> tuple[list[Entry], list[Path]]:
     return entries, unlabelled
 
 
-def check_depth(entries: list[Entry]) -> None:
-    """Refuse images/cat/ and images/dog/ as one class, made so by a picture in docs/."""
-    ((label, count),) = Counter(entry.label for entry in entries).most_common(1)
-    if count < _DOMINANT * len(entries) or "target" in entries[0].metadata:
-        return
-    inner = sorted({entry.path.parent.name for entry in entries if entry.label == label})
-    if len(inner) > 1 and not _find_split(tuple(inner)):
-        raise ValueError(
-            f"{label}/ has nearly all the images, in {some_of(inner)}; if those are the classes, "
-            f"pass that folder, and otherwise {option('labels_from', FOLDERS)}"
-        )
-
-
 def splits_of(paths: list[Parts]) -> list[str | None]:
     """For images whose labels come from elsewhere: each folder's split, if all have one."""
     splits = [_find_split(parts) for parts in _with_plain_splits(paths)]
@@ -62,7 +47,7 @@ def splits_of(paths: list[Parts]) -> list[str | None]:
 def _places(folders: list[Folder]) -> list[SplitAndClass]:
     if any(folder.place.on_disc for folder in folders):
         # The discs also hold photographs and documentation, which are in no class.
-        return [(_find_split(folder.parts), mstar.class_folder(folder.parts)) for folder in folders]
+        return [(_find_split(folder.parts), discs.class_folder(folder.parts)) for folder in folders]
     # Folders that enclose every class, as an unpacked archive has, say nothing.
     nested = [folder.parts for folder in folders if folder.parts]
     outer = {parts[:depth] for parts in nested for depth in range(len(parts))}
@@ -124,7 +109,7 @@ def _one_spelling(places: list[SplitAndClass]) -> list[SplitAndClass]:
     spellings: dict[str, dict[str | None, set[str]]] = defaultdict(lambda: defaultdict(set))
     for split, name in places:
         if name:
-            spellings[name.casefold()][split].add(name)
+            spellings[class_key(name)][split].add(name)
     chosen: dict[str | None, str] = {}
     for by_split in spellings.values():
         if all(len(names) == 1 for names in by_split.values()):

@@ -6,87 +6,32 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from sparsight.datasets.columns import named_label_columns as named_label_columns
+from sparsight.datasets.columns import roles, the_label_column
 from sparsight.datasets.dataset import Entry, warn_left_out
+from sparsight.datasets.finder import Finder
 from sparsight.datasets.folders import n_shared, splits_of
-from sparsight.datasets.layout import option
 from sparsight.datasets.names import (
-    GROUP_NAMES,
-    SPLIT_NAMES,
-    SPLITS,
     composed,
     plain,
     read_split,
     some_of,
     split_in,
 )
-from sparsight.datasets.tables import LABEL_NAMES, Finder, Table
+from sparsight.datasets.tables import WHOLE, Table
 from sparsight.datasets.walk import walk
 
 #: Tells the answer for no class from a class of the same name.
 NO_CLASS_SUFFIX = " (no class)"
 
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
-_WHOLE = re.compile(r"[+-]?\d+([.,]0)?")
 _UNSEEN = re.compile("[\0\u200b\ufeff]")
-
-
-def label_columns(table: Table, labels_from: str | os.PathLike[str] | None) -> list[int]:
-    """The columns that could hold the labels: those with a usual name, or else all that vary."""
-    if labels_from is not None:
-        return [table.column(str(labels_from))]
-    if named := named_label_columns(table):
-        # Such as a class's name and its number.
-        if all(are_equivalent(table.cells(named[0]), table.cells(other)) for other in named[1:]):
-            return [min(named, key=lambda column: are_numbers(table.cells(column)))]
-        return named
-    taken = {table.files, *_roles(table).values()}
-    # pandas numbers the rows in a first column with no name.
-    if table.names[0] == "1" and table.names[table.files] != str(table.files + 1):
-        taken.add(0)
-    others = [column for column in range(len(table.names)) if column not in taken]
-    return [column for column in others if len(set(table.cells(column)) - {""}) > 1]
-
-
-def named_label_columns(table: Table) -> list[int]:
-    for usual in LABEL_NAMES:
-        if named := [c for c, name in enumerate(table.names) if plain(name) in usual]:
-            return named
-    return []
-
-
-def are_equivalent(labels: Sequence[str], others: Sequence[str]) -> bool:
-    """Whether two labellings make the same classes, where both say anything."""
-    pairs = {pair for pair in zip(labels, others, strict=True) if all(pair)}
-    return len(pairs) == len({pair[0] for pair in pairs}) == len({pair[1] for pair in pairs})
-
-
-def the_label_column(table: Table, labels_from: str | os.PathLike[str] | None) -> int:
-    columns = label_columns(table, labels_from)
-    if len(columns) != 1:
-        choices = columns or [c for c in range(len(table.names)) if c != table.files]
-        if not choices:
-            raise ValueError(f"{table.path} has no column of labels beside its files")
-        raise ValueError(
-            f"cannot tell which column of {table.path} holds the labels; pass "
-            f"{option('labels_from', 'COLUMN')} with one of "
-            + ", ".join(table.names[column] for column in choices)
-        )
-    cells = list(set(table.cells(columns[0])) - {""})
-    measured = are_numbers(cells) and not all(map(_WHOLE.fullmatch, cells))
-    if measured and labels_from is None and not named_label_columns(table):
-        name = table.names[columns[0]]
-        raise ValueError(
-            f"the column {name!r} of {table.path} holds fractions; if they are the labels, pass "
-            + option("labels_from", name)
-        )
-    return columns[0]
 
 
 def read_rows(table: Table, labels: int | None, finder: Finder) -> Iterator[tuple[str, Entry]]:
     """Each row's place in words, and its entry, whose label may be empty."""
-    roles = {column: role for role, column in _roles(table).items() if column != labels}
+    special = {column: role for role, column in roles(table).items() if column != labels}
     keys = {
-        column: roles.get(column, name)
+        column: special.get(column, name)
         for column, name in enumerate(table.names)
         if column not in (table.files, labels)
     }
@@ -137,7 +82,9 @@ def label_by_manifests(
             if split:
                 entry.metadata.setdefault("split", split)
             if not entry.label or _is_rejected(entry):
-                (rejected if entry.label else unlabelled)[key(entry.path)] = where
+                is_reviewed = entry.metadata.get("status") in ("background", "skipped")
+                place = "" if is_reviewed else where
+                (rejected if entry.label else unlabelled)[key(entry.path)] = place
                 continue
             first, first_where, twin = rows.setdefault(key(entry.path), (table, where, entry))
             if twin is not entry:
@@ -145,7 +92,8 @@ def label_by_manifests(
     if not rows:
         raise ValueError(f"no row of {names} has a label")
     entries = [entry for _, _, entry in rows.values()]
-    warn_left_out([w for file, w in unlabelled.items() if file not in rows], "row(s) with no label")
+    blank = [where for file, where in unlabelled.items() if where and file not in rows]
+    warn_left_out(blank, "row(s) with no label")
     warn_left_out(list(rejected.values()), "row(s) that predict answered with unknown")
     unlabelled |= rejected
     folders = _folders_of(entries)
@@ -174,7 +122,7 @@ def _is_rejected(entry: Entry) -> bool:
 def _tidied(labels: list[str]) -> list[str]:
     """Labels that look alike are alike. pandas writes 3 as 3.0 in a column that has a gap."""
     tidy = {text: " ".join(_UNSEEN.sub("", composed(text)).split()) for text in set(labels)}
-    if all(_WHOLE.fullmatch(text) for text in tidy.values() if text):
+    if all(WHOLE.fullmatch(text) for text in tidy.values() if text):
         tidy = {key: re.split("[.,]", text)[0] for key, text in tidy.items()}
     return [tidy[label] for label in labels]
 
@@ -212,20 +160,3 @@ def _with_folder_splits(entries: list[Entry], folders: list[Path]) -> list[Entry
         )
         for entry in entries
     ]
-
-
-def _roles(table: Table) -> dict[str, int]:
-    """The columns of splits and of groups."""
-    roles: dict[str, int] = {}
-    for column, name in enumerate(map(plain, table.names)):
-        cells = {cell.lower() for cell in table.cells(column)} - {""}
-        named = name in SPLIT_NAMES and cells & SPLITS.keys()
-        if name == "split" or named or (len(cells) > 1 and cells <= SPLITS.keys()):
-            roles["split"] = column if name == "split" else roles.get("split", column)
-        elif name in GROUP_NAMES:
-            roles.setdefault("group", column)
-    return roles
-
-
-def are_numbers(cells: list[str]) -> bool:
-    return all(_NUMBER.fullmatch(cell) for cell in cells if cell)

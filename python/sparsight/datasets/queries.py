@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sparsight.datasets.arrays import Shape, array_file_of, read_samples
+from sparsight.datasets.arrays import Shape, array_file_of, read_samples, with_variable
+from sparsight.datasets.columns import named_label_columns
+from sparsight.datasets.finder import Finder
 from sparsight.datasets.layout import Layout
-from sparsight.datasets.manifests import named_label_columns, read_rows
-from sparsight.datasets.tables import Finder, is_table, read_table
+from sparsight.datasets.manifests import read_rows
+from sparsight.datasets.tables import is_table, read_table
 from sparsight.datasets.walk import find_images
 from sparsight.io.batches import Outcome
 from sparsight.io.images import PathLike
@@ -33,13 +35,17 @@ def find_queries(path: PathLike, like: Shape = (), **layout: Any) -> Iterator[Qu
         rows = read_rows(table, next(iter(named_label_columns(table)), None), finder)
         return [row.path if row.content is None else (row.path, row.content) for _, row in rows]
 
+    def named(file: Path) -> Query:
+        content = with_variable(file, options.images_from)
+        return file if content is None else (file, content)
+
     array_file = array_file_of(source)
     files = find_images(array_file or source)
     if array_file:
         return samples(source)
     queries = _or_error(source, listed) if is_table(source) else files
     if len(like) != 1:
-        return queries
+        return queries if is_table(source) else map(named, files)
     # To a model of vectors, a .npy file is no image.
     return (
         sample

@@ -8,13 +8,28 @@ from typing import Any
 
 from sparsight.datasets import manifests
 from sparsight.datasets.array_files import is_array_file
-from sparsight.datasets.arrays import label_arrays, with_vectors
+from sparsight.datasets.arrays import label_arrays, with_variable, with_vectors
+from sparsight.datasets.columns import (
+    are_equivalent,
+    label_columns,
+    named_label_columns,
+    with_one_label,
+)
+from sparsight.datasets.containers import require_classes
 from sparsight.datasets.dataset import Dataset, Entry, warn_left_out
-from sparsight.datasets.folders import check_depth, label_by_folders
+from sparsight.datasets.finder import Finder
+from sparsight.datasets.folders import label_by_folders
 from sparsight.datasets.layout import FOLDERS, Layout, option
 from sparsight.datasets.names import some_of
 from sparsight.datasets.patterns import label_by_pattern
-from sparsight.datasets.tables import Finder, NoImagesError, Table, is_table, read_table
+from sparsight.datasets.tables import (
+    NoImagesError,
+    RowNumbersError,
+    Table,
+    are_numbers,
+    is_table,
+    read_table,
+)
 from sparsight.datasets.variables import holds_a_set
 from sparsight.datasets.walk import Folder, walk
 from sparsight.io.bands import Bands
@@ -72,7 +87,7 @@ def scan(path: str | os.PathLike[str], **layout: Any) -> list[Entry]:
     elif is_table(source):
         options.expect("a manifest", *_TABLE_OPTIONS)
         finder = Finder(source.parent)
-        table = read_table(source, finder, options.images_from)
+        table = with_one_label(read_table(source, finder, options.images_from), options.labels_from)
         entries = manifests.label_by_manifests([table], finder, options.labels_from)
     else:
         raise NotADirectoryError(
@@ -100,6 +115,13 @@ def _scan_folder(root: Path, layout: Layout) -> list[Entry]:
     if not images:
         found = f"several array files, {some_of(arrays)}; pass one" if arrays else "no images"
         raise ValueError(f"cannot load {root}: it holds {found}")
+    if layout.images_from is not None and any(file.suffix.lower() == ".mat" for file in images):
+        entries = _scan_images(root, folders, replace(layout, images_from=None))
+        return [replace(e, content=with_variable(e.path, layout.images_from)) for e in entries]
+    return _scan_images(root, folders, layout)
+
+
+def _scan_images(root: Path, folders: list[Folder], layout: Layout) -> list[Entry]:
     if layout.pattern is not None:
         layout.expect("file names", "pattern")
         return label_by_pattern(root, folders, layout.pattern)
@@ -113,14 +135,15 @@ def _scan_folder(root: Path, layout: Layout) -> list[Entry]:
     if tables and (named or not has_classes):
         labelled = [table for table in tables if _has_labels(table, layout)]
         if labelled or not entries:
+            images = (file for folder in folders for file in folder.images)
             return manifests.label_by_manifests(
                 labelled or tables, finder, layout.labels_from, images
             )
     for table in tables:
         entries = _with_table(entries, table, finder)
     _check_unlabelled(root, folders, entries, unlabelled)
-    if has_classes and layout.labels_from != FOLDERS:
-        check_depth(entries)
+    if layout.labels_from != FOLDERS:
+        require_classes(entries)
     return entries
 
 
@@ -132,16 +155,17 @@ def _tables(
     files = [file for folder in folders for file in folder.tables]
     for file in [] if layout.labels_from == FOLDERS else files:
         try:
-            table = read_table(file, finder, layout.images_from)
+            table = with_one_label(read_table(file, finder, layout.images_from), layout.labels_from)
         except NoImagesError:
             continue
         except (ValueError, OSError) as error:
             if not optional:
                 raise
-            warnings.warn(f"classes are taken from the folders alone: {error}", stacklevel=4)
+            if not isinstance(error, RowNumbersError):
+                warnings.warn(f"classes are taken from the folders alone: {error}", stacklevel=4)
             continue
         # A table of scores has numbers that would match the names of images such as 1.png.
-        by_chance = optional and manifests.are_numbers(table.cells(table.files))
+        by_chance = optional and are_numbers(table.cells(table.files))
         if _ANSWER_COLUMNS.isdisjoint(table.names) and not by_chance:
             tables.append(table)
     return tables
@@ -149,23 +173,23 @@ def _tables(
 
 def _has_labels(table: Table, layout: Layout) -> bool:
     if layout.labels_from is None:
-        return bool(manifests.label_columns(table, None))
+        return bool(label_columns(table, None))
     return str(layout.labels_from).casefold() in map(str.casefold, table.names)
 
 
 def _with_table(entries: list[Entry], table: Table, finder: Finder) -> list[Entry]:
     """Images in class folders, with a table's columns as metadata, unless it has other classes."""
     # The labels tell apart files of one name.
-    column = next(iter(manifests.named_label_columns(table)), None)
+    column = next(iter(named_label_columns(table)), None)
     rows = [row for _, row in manifests.read_rows(table, column, finder)]
     keys = [manifests.key(row.path) for row in rows]
     labels = {manifests.key(entry.path): entry.label for entry in entries}
     own = [labels.get(key, "") for key in keys]
-    columns = manifests.label_columns(table, None)
+    columns = label_columns(table, None)
     beyond = any(row.content is None and not label for row, label in zip(rows, own, strict=True))
-    agreed = any(manifests.are_equivalent(own, table.cells(column)) for column in columns)
+    agreed = any(are_equivalent(own, table.cells(column)) for column in columns)
     if columns and (beyond or not agreed):
-        only_text = len(columns) == 1 and not manifests.are_numbers(table.cells(columns[0]))
+        only_text = len(columns) == 1 and not are_numbers(table.cells(columns[0]))
         if column is not None or only_text:
             raise ValueError(
                 f"the folders and the column {table.names[columns[0]]!r} of {table.path} give "

@@ -2,19 +2,19 @@
 
 import csv
 import io
-import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from unicodedata import normalize
 
+from sparsight._text import from_spreadsheet
+from sparsight.datasets.finder import Finder
 from sparsight.datasets.layout import option
-from sparsight.datasets.names import GROUP_NAMES, SPLIT_NAMES, composed, plain, some_of
-from sparsight.datasets.walk import TABLE_SUFFIXES, Folder, walk
+from sparsight.datasets.listing import TABLE_SUFFIXES
+from sparsight.datasets.names import GROUP_NAMES, SPLIT_NAMES, composed, folded, plain, some_of
 from sparsight.io.formats import SUFFIXES
 
 PATH_NAMES = (
@@ -24,71 +24,26 @@ PATH_NAMES = (
 # The first kind outranks the second.
 LABEL_NAMES = (
     ("label", "labels", "class", "classname", "classlabel", "labelname", "category"),
-    ("target", "classid", "labelid", "y", "gnd", "identity"),
+    ("choice", "target", "classid", "labelid", "y", "gnd", "identity"),
 )
+WHOLE = re.compile(r"[+-]?\d+([.,]0)?")
 
-_USUAL_NAMES = {*PATH_NAMES, *LABEL_NAMES[0], *LABEL_NAMES[1], *SPLIT_NAMES, *GROUP_NAMES}
-_DELIMITERS = ",;\t| "
-_TRIAL_ROWS = 100
-_FOREIGN = re.compile(r"/|~|\.\./|\w+:/")
+_LABELLING = {*LABEL_NAMES[0], *LABEL_NAMES[1]}
+_USUAL_NAMES = {*PATH_NAMES, *_LABELLING, *SPLIT_NAMES, *GROUP_NAMES}
+_DELIMITERS = "\t;|,"  # A comma may be in a number or a name, so it loses a tie.
+_TRIAL_ROWS, _TRIAL_CHARACTERS = 100, 1 << 18
+_QUOTED = re.compile(r'"[^"]*"')
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
+class RowNumbersError(ValueError):
+    """A table's numbers may be the names of images, or may only count its rows."""
+
+
 class NoImagesError(ValueError):
     """A table is about something else."""
-
-
-class Finder:
-    """Finds the files that a table's cells name, though they were typed on another machine."""
-
-    def __init__(self, root: Path, folders: list[Folder] | None = None):
-        self._root, self._folders = root, folders
-
-    def exact(self, base: Path, cell: str) -> list[Path]:
-        """The file at that path from the table's folder, or from the one above."""
-        name = cell.replace("\\", "/")
-        names = [name] if name.isascii() else [name, composed(name), normalize("NFD", name)]
-        for name in names:
-            if os.path.isfile(file := base / name):  # noqa: PTH113 (a long cell is no error here)
-                return [file]
-        above = base.parent if base.name else base / ".."
-        return [above / n for n in names if "/" in n and os.path.isfile(above / n)][:1]  # noqa: PTH113
-
-    def loose(self, base: Path, cell: str) -> list[Path]:
-        """Failing that: files whose paths end alike, in any case and with or without a suffix."""
-        return self.exact(base, cell) or self.ending(cell)
-
-    def ending(self, cell: str) -> list[Path]:
-        """The files whose paths end in the cell, or with which a path from elsewhere ends."""
-        text = _folded(cell).replace("\\", "/")
-        parts = tuple(part for part in text.split("/") if part not in ("", ".", ".."))
-        if found := self._by_ending.get(parts):
-            return found
-        foreign = _FOREIGN.match(text)
-        for start in range(1, len(parts)):
-            whole = ("", *parts[start:])
-            if whole in self._by_ending and (foreign or parts[start - 1] == self._root_name):
-                return self._by_ending[whole]
-        return []
-
-    @cached_property
-    def _root_name(self) -> str:
-        return _folded(self._root.resolve().name)
-
-    @cached_property
-    def _by_ending(self) -> dict[tuple[str, ...], list[Path]]:
-        """An ending that starts with "" is a whole path from the root."""
-        index = defaultdict(list)
-        for folder in walk(self._root) if self._folders is None else self._folders:
-            parts = ("", *map(_folded, folder.parts))
-            above = [parts[start:] for start in range(len(parts) + 1)]
-            for file in folder.images:
-                name = _folded(file.name)
-                for spelling in {name, name.rpartition(".")[0] or name}:
-                    for ending in above:
-                        index[*ending, spelling].append(file)
-        return index
 
 
 @dataclass(frozen=True)
@@ -120,26 +75,21 @@ def read_text(path: Path) -> str:
 
 
 def read_table(path: Path, finder: Finder, images_from: str | None) -> Table:
-    """The delimiter, header and column of files are those by which the cells name most images."""
+    """The header and the column of files are those by which the cells name most images."""
     text = read_text(path)
-    trials = {mark: list(islice(_rows(path, text, mark), _TRIAL_ROWS)) for mark in _DELIMITERS}
+    mark = _delimiter(text, partial(finder.exact, path.parent))
+    trial = list(islice(_rows(path, text, mark), _TRIAL_ROWS))
     for find in (finder.exact, finder.loose, _named_like_image):
-        hits = {
-            mark: [[find(path.parent, cell) for cell in cells] for _, cells in rows]
-            for mark, rows in trials.items()
-        }
-        counts = {mark: _distinct_by_column(found) for mark, found in hits.items()}
-        mark = max(counts, key=lambda mark: max(counts[mark].values(), default=0))
+        hits = [[find(path.parent, cell) for cell in cells] for _, cells in trial]
+        counts = _distinct_by_column(hits)
         # A title may name a file too.
-        if max(counts[mark].values(), default=0) > (find == finder.exact and len(trials[mark]) > 4):
+        if max(counts.values(), default=0) > (find == finder.exact and len(trial) > 4):
             break
     else:
         raise NoImagesError(f"{path} lists no image files; a manifest has rows such as a.png,cat")
-    most = max(counts[mark].values())
-    columns = sorted(column for column, count in counts[mark].items() if 2 * count > most)
-    first = next(i for i, row in enumerate(hits[mark]) if any(any(row[c : c + 1]) for c in columns))
-    rows = list(_rows(path, text, mark))
-    header, rows = _find_header(rows, first)
+    columns = sorted(column for column, count in counts.items() if 2 * count > max(counts.values()))
+    first = next(i for i, row in enumerate(hits) if any(any(row[c : c + 1]) for c in columns))
+    header, rows = _find_header(list(_rows(path, text, mark)), first)
     # A spreadsheet pads every row to one width, so a longer one has a delimiter in a cell.
     width = max(len(header), len(rows[0][1]))
     for line, cells in rows:
@@ -152,7 +102,24 @@ def read_table(path: Path, finder: Finder, images_from: str | None) -> Table:
     rows = [(line, _padded(cells, width)) for line, cells in rows if cells != header]
     if images_from is not None:
         return Table(path, names, rows, _column_called(images_from, names, path))
-    return Table(path, names, rows, _choose_files(path, names, columns, counts[mark]))
+    sample = Table(path, names, rows[:_TRIAL_ROWS], 0)
+    return Table(path, names, rows, _choose_files(sample, columns, counts))
+
+
+def are_numbers(cells: list[str]) -> bool:
+    return all(_NUMBER.fullmatch(cell) for cell in cells if cell)
+
+
+def _delimiter(text: str, find: Callable[[str], list[Path]]) -> str:
+    """The mark that most lines have outside quotes. `csv.Sniffer` is misled by a title."""
+    lines = [line for line in text[:_TRIAL_CHARACTERS].splitlines()[:_TRIAL_ROWS] if line.strip()]
+    if 2 * sum(bool(find(line)) for line in lines) > len(lines):
+        return "\x1f"  # There is one column, so any mark that is in no name will do.
+    bare = _QUOTED.sub("", "\n".join(lines)).splitlines()
+    counts = {mark: sum(mark in line for line in bare) for mark in _DELIMITERS}
+    mark = max(counts, key=counts.__getitem__)
+    n_spaced = sum(" " in line.strip() for line in bare)
+    return " " if n_spaced > 2 * counts[mark] and 2 * n_spaced > len(bare) else mark
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
@@ -161,7 +128,7 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
     line = 1
     try:
         for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
+            if any(cells := [from_spreadsheet(cell.strip()) for cell in row]):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -196,19 +163,43 @@ def _find_header(rows: list[Row], first: int) -> tuple[list[str], list[Row]]:
     return [], rows[next(listed, first) :]
 
 
-def _choose_files(path: Path, names: list[str], columns: list[int], counts: dict[int, int]) -> int:
+def _choose_files(table: Table, columns: list[int], counts: dict[int, int]) -> int:
+    """`columns` have cells that fit images. Numbers fit files such as 1.png by mere chance."""
+    names, path = table.names, table.path
+    worded = [column for column in columns if not are_numbers(table.cells(column))] or [
+        column
+        for column, name in enumerate(names)
+        if not are_numbers(cells := table.cells(column))
+        and (plain(name) in PATH_NAMES[:-2] or any(_named_like_image(path, c) for c in cells))
+    ]
+    columns = worded or [c for c in columns if plain(names[c]) not in _LABELLING] or columns
     named = [column for name in PATH_NAMES for column in columns if plain(names[column]) == name]
-    fullest = [column for column in columns if counts[column] == max(counts.values())]
-    if not named and len(fullest) > 1:
+    most = max(counts.get(column, 0) for column in columns)
+    fullest = [column for column in columns if counts.get(column, 0) == most]
+    is_vague = not named or (not worded and plain(names[named[0]]) == "id")
+    if is_vague and len(fullest if worded else columns) > 1:
         raise ValueError(
-            f"several columns of {path} name images: {some_of([names[c] for c in fullest])}; "
+            f"several columns of {path} name images: {some_of([names[c] for c in columns])}; "
             f"pass {option('images_from', 'COLUMN')}"
         )
-    return (named or fullest)[0]
+    column = (named or fullest)[0]
+    is_sure = bool(named) and counts.get(column) == len(table.rows)
+    if not worded and not is_sure and _may_count_rows(names[column], table.cells(column)):
+        raise RowNumbersError(
+            f"the column {names[column]!r} of {path} may only number its rows; if those numbers "
+            f"are the files' names, pass {option('images_from', names[column])}"
+        )
+    return column
+
+
+def _may_count_rows(name: str, cells: list[str]) -> bool:
+    """pandas keeps a row's number when rows are dropped or shuffled, in a column with no name."""
+    runs = ([str(n) for n in range(start, start + len(cells))] for start in (0, 1))
+    return cells in runs or plain(name) in ("1", "index", "idx", "row", "unnamed0", "level0")
 
 
 def _column_called(name: str, names: list[str], path: Path) -> int:
-    for spell in (composed, _folded):
+    for spell in (composed, folded):
         if spell(name) in (spelled := [spell(other) for other in names]):
             return spelled.index(spell(name))
     raise ValueError(f"{path} has no column {name!r}, only {', '.join(names)}")
@@ -216,7 +207,3 @@ def _column_called(name: str, names: list[str], path: Path) -> int:
 
 def _padded(cells: list[str], width: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
-
-
-def _folded(name: str) -> str:
-    return composed(name).casefold()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sparsight.datasets.dataset import Dataset, Entry
-from sparsight.datasets.protocols import split_by_protocol
+from sparsight.datasets.published import split_by_protocol
 from sparsight.datasets.sources import scan
 
 

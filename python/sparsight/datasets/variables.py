@@ -49,10 +49,9 @@ def find_parts(files: list[Path], layout: Layout, *, labelled: bool) -> list[Par
         return ValueError(f"cannot tell {what} in {source}, which holds {inventory}; {way_out}")
 
     candidates = [v for v in variables if _holds_samples(v)]
-    # A file may be called target_7.npy or class_images.npz.
-    candidates = [v for v in candidates if not _says_labels(v.name)] or (
-        candidates if len(variables) == 1 else []
-    )
+    # A file may be called target_7.npy, and papers on sparse coding call the samples Y.
+    if len(variables) > 1:
+        candidates = [v for v in candidates if not _says_labels(v.name) or as_labels(v) is None]
     if not labelled and not candidates and len(variables) == 1 and is_vector(variables[0]):
         return [Part(None, variables[0], None, [])]
     if layout.images_from is not None:
@@ -145,7 +144,14 @@ def _labels_for(samples: Variable, others: list[Variable], name: object) -> list
     if named := [v for v in fitting if _says_labels(v.name)]:
         return _narrow(named, lambda v: re.fullmatch(_LABEL_WORDS, "".join(_rest(v.name))))
     # As in np.savez(file, X, y). Among several, any might be an angle or a fold.
-    return fitting if name is not None or len(others) == 1 else []
+    if name is not None:
+        return fitting
+    return [v for v in fitting if len(others) == 1 and not _counts_rows(labels[v])]
+
+
+def _counts_rows(labels: list[str]) -> bool:
+    """Whether they may be ids."""
+    return len(set(labels)) == len(labels) > 2 and all(map(str.isdecimal, labels))
 
 
 def _label_file(first: Path, variables: list[Variable], layout: Layout) -> Path | None:

@@ -7,21 +7,20 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from sparsight.datasets import faces, mstar
+from sparsight.datasets.listing import (
+    ARRAY_SUFFIXES,
+    TABLE_SUFFIXES,
+    images_among,
+    list_folder,
+    suffix_of,
+)
 from sparsight.datasets.names import composed
-from sparsight.io.formats import SUFFIXES
-from sparsight.io.phoenix import is_phoenix, read_phoenix_header
+from sparsight.io.phoenix import read_phoenix_header
+from sparsight.protocols import discs, faces
 
-ARRAY_SUFFIXES = (".mat", ".npy", ".npz")
-TABLE_SUFFIXES = (".csv", ".tsv")
-
-_PICTURES = SUFFIXES - {".npy"}
 # A report that was written among the data has tables and arrays, which label nothing.
 _REPORT_FILES = ("predictions.csv", "problems.csv")
 _REPORT_FOLDERS = ("tables", "cache")
-_STRAYS = frozenset(
-    {"__MACOSX", "__pycache__", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
-)
 
 
 @dataclass(frozen=True)
@@ -30,10 +29,10 @@ class Folder:
 
     parts: tuple[str, ...]  # its names below the root
     real: Path  # where links lead
-    place: mstar.Place
+    place: discs.Place
     images: dict[Path, dict[str, Any]]  # with their metadata
     tables: list[Path]
-    arrays: list[Path]  # a .npy file is among the images too
+    arrays: list[Path]  # some are among the images too
 
 
 def find_images(path: str | os.PathLike[str]) -> Iterator[Path]:
@@ -44,7 +43,9 @@ def find_images(path: str | os.PathLike[str]) -> Iterator[Path]:
     if not root.is_dir():
         return iter([root])
     listings = _listings(root)
-    files = (file for folder, _, _, names in listings for file in _images_among(folder, names))
+    files = (
+        folder / own for folder, _, _, names in listings for own in images_among(folder, names)
+    )
     if (first := next(files, None)) is None:
         raise ValueError(f"{root} holds no images")
     return chain([first], files)
@@ -53,15 +54,16 @@ def find_images(path: str | os.PathLike[str]) -> Iterator[Path]:
 def walk(root: Path, *, deep: bool = True) -> Iterator[Folder]:
     """The folders in order of path. It follows links, but not back to a folder that holds them."""
     for path, parts, real, names in islice(_listings(root), None if deep else 1):
-        place = mstar.locate(path.absolute().parts)
-        images = {file: _describe(file, place) for file in _images_among(path, names)}
+        place = discs.locate(path.absolute().parts)
+        found = ((path / name, is_chip) for name, is_chip in images_among(path, names).items())
+        images = {file: _describe(file, is_chip, place) for file, is_chip in found}
         others = [name for name in names if name.lower().endswith(TABLE_SUFFIXES + ARRAY_SUFFIXES)]
         if others and _holds_a_report(path):
             others = [name for name in others if name not in _REPORT_FILES]
         elif others and path.name in _REPORT_FOLDERS and _holds_a_report(path.parent):
             others = []
-        tables = [path / name for name in others if _suffix(name) in TABLE_SUFFIXES]
-        arrays = [path / name for name in others if _suffix(name) in ARRAY_SUFFIXES]
+        tables = [path / name for name in others if suffix_of(name) in TABLE_SUFFIXES]
+        arrays = [path / name for name in others if suffix_of(name) in ARRAY_SUFFIXES]
         if images or others:
             yield Folder(parts, real, place, images, tables, arrays)
 
@@ -77,73 +79,16 @@ def _listings(
     real = path.resolve()
     if any(folder.is_relative_to(real) for folder in above):
         return
-    files, folders = _list(path)
+    files, folders = list_folder(path)
     yield path, parts, real, files
     for name in folders:
         yield from _listings(path / name, (*parts, composed(name)), (*above, real))
 
 
-def _images_among(path: Path, names: list[str]) -> Iterator[Path]:
-    """One file for each image: a raw chip outranks its picture, and a picture its .npy file."""
-    suffixes = {name: _suffix(name) for name in names}
-    chips = {name for name in names if suffixes[name] not in SUFFIXES and _is_chip(path / name)}
-    previews = mstar.preview_stems(map(Path, chips))
-    has_arrays = ".npy" in suffixes.values()
-    pictures = {_stem(n) for n in names if suffixes[n] in _PICTURES} if has_arrays else set()
-    for name, suffix in suffixes.items():
-        if name in chips:
-            yield path / name
-        elif suffix in SUFFIXES and not faces.is_stray(name):
-            outranked = pictures if suffix == ".npy" else previews
-            if not outranked or _stem(name) not in outranked:
-                yield path / name
-
-
-def _list(path: Path) -> tuple[list[str], list[str]]:
-    """The names of the files and of the folders. Pipes and devices are neither."""
-    files, folders = [], []
-    with os.scandir(path) as listing:
-        for item in listing:
-            # Office keeps a "~$" file beside each one that is open.
-            if item.name.startswith((".", "~$")) or item.name in _STRAYS:
-                continue
-            if item.is_dir():
-                folders.append(item.name)
-            elif item.is_file():
-                files.append(item.name)
-            elif item.is_symlink() and not Path(item).exists():
-                if not _suffix(item.name):
-                    raise FileNotFoundError(
-                        f"{item.path} is a link to {Path(item).readlink()}, which is not there; "
-                        "it may stand for a class, so mend it or remove it"
-                    )
-                files.append(item.name)
-    return sorted(files), sorted(folders)
-
-
-def _suffix(name: str) -> str:
-    return name[name.rfind(".") :].lower() if "." in name else ""
-
-
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0].lower()
-
-
-def _describe(file: Path, place: mstar.Place) -> dict[str, Any]:
-    if _suffix(name := file.name) in SUFFIXES:
-        return faces.describe(name) or mstar.describe(place)
+def _describe(file: Path, is_chip: bool, place: discs.Place) -> dict[str, Any]:
+    if not is_chip:
+        return faces.describe(file.name) or discs.describe(place)
     try:
-        return mstar.describe(place, read_phoenix_header(file))
+        return discs.describe(place, read_phoenix_header(file))
     except (ValueError, OSError):  # It is listed, and named when it is read.
-        return mstar.describe(place, {})
-
-
-def _is_chip(file: Path) -> bool:
-    """Raw chips have no fixed suffix. A file that is named like one counts even if damaged."""
-    if mstar.is_raw_name(file.name):
-        return True
-    try:
-        with file.open("rb") as opened:
-            return is_phoenix(opened.read(64))
-    except OSError:
-        return file.suffix[1:].isdigit()
+        return discs.describe(place, {})

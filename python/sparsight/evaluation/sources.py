@@ -17,8 +17,9 @@ from sparsight.datasets import (
     split_by_folders,
     split_by_protocol,
 )
-from sparsight.datasets.mstar_protocols import MSTAR_PROTOCOLS
+from sparsight.datasets.names import spelt_as
 from sparsight.io.batches import stack_if_alike
+from sparsight.protocols.mstar import MSTAR_PROTOCOLS
 
 Source = str | os.PathLike[str] | Dataset
 Read = Callable[[list[Entry]], Dataset]
@@ -62,7 +63,7 @@ def from_pair(data: Source, test: Source, seeds: range, read: Read, layout: dict
         raise ValueError("one of the training and test sets holds images, and the other vectors")
     both = Dataset(
         stack_if_alike([*first.images, *second.images]),
-        np.concatenate([first.labels, second.labels]),
+        np.concatenate([first.labels, spelt_as(first.labels.tolist(), second.labels.tolist())]),
         [*first.paths, *second.paths],
         [*first.metadata, *second.metadata],
         first.side,

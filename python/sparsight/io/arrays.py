@@ -2,9 +2,12 @@
 
 import io
 import math
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from sparsight._files import file_size
 from sparsight.io.bands import bands_last, magnitudes
 from sparsight.io.limits import check_pixels
 from sparsight.io.matlab import read_matlab
@@ -12,6 +15,8 @@ from sparsight.io.transparency import is_alpha, without_alpha
 
 # More than this along the first axis are likelier to be images than bands.
 _MOST_LEADING_BANDS = 16
+_SMALLEST_SIDE = 5
+_LARGEST_CHIP_BYTES = 128 << 20
 
 
 def decode_npy(content: bytes) -> np.ndarray:
@@ -32,17 +37,37 @@ def decode_npy(content: bytes) -> np.ndarray:
 
 def decode_matlab(content: bytes, variable: str | None = None) -> np.ndarray:
     """The image that is called `variable`, or else the only one."""
-    images = {
-        name: value
-        for name, value in read_matlab(io.BytesIO(content)).items()
-        if isinstance(value, np.ndarray) and value.ndim > 1 and value.dtype.kind in "buifc"
-    }
+    images = _images_among(read_matlab(io.BytesIO(content)))
     if variable is None and len(images) == 1:
         (variable,) = images
     if variable not in images:
         way_out = "; choose with --images-from (images_from= in Python)" * bool(images)
         raise ValueError(f"its images are {', '.join(images) or 'none'}{way_out}")
     return as_image(images[variable])
+
+
+def holds_matlab_image(path: Path) -> bool:
+    """Whether a file holds an image, rather than samples with a label each or no pixels at all."""
+    try:
+        file_size(path, _LARGEST_CHIP_BYTES)
+        with path.open("rb") as file:
+            variables = read_matlab(file)
+    except Exception:  # The readers answer damaged files with many kinds of exception.
+        return False
+    vectors = [own for own in variables.values() if isinstance(own, np.ndarray) and own.ndim == 1]
+    # Unlike an axis's coordinates, labels repeat.
+    counts = {len(own) for own in vectors if len(set(own.tolist())) < len(own)}
+    return any(counts.isdisjoint(image.shape) for image in _images_among(variables).values())
+
+
+def _images_among(variables: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Smaller matrices are likelier to be a camera's or a map's."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if isinstance(value, np.ndarray) and value.dtype.kind in "buifc"
+        if sum(side >= _SMALLEST_SIDE for side in value.shape) > 1
+    }
 
 
 def as_image(array: np.ndarray) -> np.ndarray:

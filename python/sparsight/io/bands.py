@@ -119,11 +119,14 @@ def judge_pairs(image: np.ndarray) -> Literal["no", "perhaps", "yes"]:
     return "yes" if spread * _BLOCK**2 > _SCENE_RATIO * levels.var() else "perhaps"
 
 
-def bands_last(array: np.ndarray) -> np.ndarray:
+def are_bands_first(shape: tuple[int, ...]) -> bool:
     """For three axes with no names: the bands' is the odd one out, or else the shorter end."""
-    first, middle, last = array.shape
-    is_first = first != middle and (middle == last or first < last)
-    return array.transpose(1, 2, 0) if is_first else array
+    first, middle, last = shape
+    return first != middle and (middle == last or first < last)
+
+
+def bands_last(array: np.ndarray) -> np.ndarray:
+    return array.transpose(1, 2, 0) if are_bands_first(array.shape) else array
 
 
 def is_grey(image: np.ndarray) -> bool:

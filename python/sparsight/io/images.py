@@ -10,6 +10,7 @@ from PIL import Image
 from sparsight._files import file_size
 from sparsight._memory import require_memory
 from sparsight._text import abridged
+from sparsight.io.arrays import decode_matlab
 from sparsight.io.bands import (
     Bands,
     Picked,
@@ -67,6 +68,12 @@ def read_reduced(source: Source, bands: Picked, side: int | None) -> Decoded:
         return Decoded(tidy(without_gaps(choose_bands(pixels, bands))), full_size)
     except ValueError as error:
         raise ValueError(f"{name_of(source)}: {error}") from None
+
+
+def read_variable(path: PathLike, name: str) -> np.ndarray:
+    """`read_image` for a MATLAB file that holds several."""
+    content = read_content(path)[0]
+    return explained(path, "MATLAB", lambda: tidy(without_gaps(decode_matlab(content, name))))
 
 
 def is_source(value: Any) -> bool:

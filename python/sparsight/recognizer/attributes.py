@@ -57,7 +57,9 @@ class FittedAttributes:
 
     @property
     def sample_shape_(self) -> tuple[int, ...]:
-        return self.model_.form.shape
+        form = self.model_.form
+        is_plain = form.n_bands in (1, 3) and form.bands is None
+        return form.shape if is_plain else (*form.typical_size, form.n_bands)
 
     @property
     def n_features_in_(self) -> int:

@@ -105,6 +105,7 @@ class Recognizer(
         Whether those are three.
     sample_shape_ : tuple of int
         (d,) for feature vectors, (h, w) for training images of one size, and otherwise empty.
+        For a model of bands, or one that picks them, it is the usual (h, w, bands).
     n_features_in_, feature_names_in_
         For feature vectors, as in scikit-learn.
     """

@@ -1,11 +1,11 @@
 """The four usual experiments on MSTAR, as the chips that each side must have."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from sparsight.datasets.dataset import Entry
-from sparsight.datasets.splits import Split
+from sparsight.protocols.selection import Records, Selection
 
 # For each target, its number of chips; by serial, where the discs have several vehicles.
 Counts = dict[str, int | dict[str, int]]
@@ -13,53 +13,48 @@ Counts = dict[str, int | dict[str, int]]
 
 @dataclass(frozen=True)
 class MstarProtocol:
-    """Selects chips by target, serial, angle and scene, and insists on the published counts."""
+    """Selects chips by target, serial, angle and scene, and checks the published counts."""
 
     train: Counts
     test: Counts
     test_depression: int = 15
     train_depression: int = 17
 
-    def __call__(self, entries: Sequence[Entry], seed: int = 0) -> Split:
+    def __call__(self, records: Records, seed: int = 0) -> Selection:
         by_target = defaultdict(list)
-        for entry in entries:
+        for position, chip in enumerate(records):
             # Scenes 2 and 3 show articulated vehicles.
-            if "target" in entry.metadata and entry.metadata.get("scene", 1) == 1:
-                by_target[entry.metadata["target"]].append(entry)
+            if "target" in chip and chip.get("scene", 1) == 1:
+                by_target[chip["target"]].append(position)
         if not by_target:
             raise ValueError("it has no MSTAR chips: no folder or header names an MSTAR target")
-        split = Split([], [])
-        report = []
+        found, report = Selection("target", [], []), []
         for side, chosen, counts, depression in [
-            ("train", split.train, self.train, self.train_depression),
-            ("test", split.test, self.test, self.test_depression),
+            ("train", found.train, self.train, self.train_depression),
+            ("test", found.test, self.test, self.test_depression),
         ]:
             problems = []
             for target, count in counts.items():
-                chips = [chip for chip in by_target[target] if _is_at(chip, depression, side)]
-                chips, wrong = _select(chips, count)
-                chosen += [replace(chip, label=target) for chip in chips]
+                chips = [i for i in by_target[target] if _is_at(records[i], depression, side)]
+                chips, wrong = _select({i: records[i].get("serial") for i in chips}, count)
+                chosen += chips
                 problems += [f"{target}{text}" for text in wrong]
             if problems:
                 report.append(f"to {side} at {depression} degrees, {', '.join(problems)}")
-        if report:
-            raise ValueError("chips (found/needed) " + "; ".join(report))
-        return split
+        return found._replace(fault=f"chips (found/needed) {'; '.join(report)}" if report else "")
 
 
-def _is_at(chip: Entry, depression: int, side: str) -> bool:
+def _is_at(chip: Mapping[str, Any], depression: int, side: str) -> bool:
     """In copies that have lost the angle, train/ and test/ stand for it."""
-    if "depression" in chip.metadata:
-        return chip.metadata["depression"] == depression
-    return chip.metadata.get("split") == side
+    return chip["depression"] == depression if "depression" in chip else chip.get("split") == side
 
 
-def _select(chips: list[Entry], count: int | dict[str, int]) -> tuple[list[Entry], list[str]]:
+def _select(serials: dict[int, Any], count: int | dict[str, int]) -> tuple[list[int], list[str]]:
     """The wanted ones among a target's chips at one angle, and what is wrong with their number."""
     if isinstance(count, int):
-        return chips, [] if len(chips) == count else [f" {len(chips)}/{count}"]
-    chips = [chip for chip in chips if chip.metadata.get("serial") in {None, *count}]
-    found = Counter(chip.metadata.get("serial") for chip in chips)
+        return list(serials), [] if len(serials) == count else [f" {len(serials)}/{count}"]
+    chips = [chip for chip, serial in serials.items() if serial in {None, *count}]
+    found = Counter(serials[chip] for chip in chips)
     if None not in found:
         short = [serial for serial in count if found[serial] != count[serial]]
         return chips, [f" {serial} {found[serial]}/{count[serial]}" for serial in short]
