@@ -118,5 +118,5 @@ def test_photographs_are_reduced_unless_a_recipe_sees_a_window(tmp_path):
     assert (small.images.shape, small.sizes) == ((3, 256, 341, 3), [(600, 800)] * 3)
     assert Recognizer("src-paper").fit(data.paths, data.labels).sample_shape_ == (600, 800)
     model = Recognizer("pixels").fit(data.paths, data.labels)
-    assert model.sample_shape_ == (256, 341)
+    assert (model.sample_shape_, model.model_.form.reduction) == ((256, 341), 600 / 256)
     assert_allclose(model.transform(data.paths), model.transform(data.images), atol=1.5)

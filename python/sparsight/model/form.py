@@ -51,6 +51,7 @@ class Form:
     look: float | None = None  # where shadows fall, in degrees clockwise from up
     bands: Picked = None  # what gives `n_bands` from those that are stored
     side: int | None = None  # to which photographs are reduced as they are read
+    reduction: float = 1  # the usual factor by which the training images were
 
     @classmethod
     def read_examples(cls, X: Any, n_threads: int | None) -> tuple[Self, Images]:

@@ -22,6 +22,7 @@ from sparsight.model.gallery import Examples, Gallery
 from sparsight.model.ground import common_ground, grounds_of, regrid
 from sparsight.model.model import Model
 from sparsight.model.vectors import as_vectors
+from sparsight.recognizer.reading import usual_reduction
 
 # Learning from them takes time that grows with the cube of their number.
 MOST_UNLABELLED = 1000
@@ -45,14 +46,13 @@ def read_training(
         return *Form.read_examples(sources, n_threads), False
     stored = read_pixels(sources, n_threads, side)
     read, picked = training_bands(stored, check_bands(bands))
-    grounds = grounds_of(
-        paths if paths is not None and len(paths) == len(read) else list(sources), given
-    )
+    files = paths if paths is not None and len(paths) == len(read) else list(sources)
+    grounds = grounds_of(files, given)
     pixel_size, look = common_ground(grounds)
     placed = regrid(read, grounds, pixel_size, look)
     form, images = Form.read_examples(placed, n_threads)
     form = replace(form, pixel_size=pixel_size, look=look, bands=picked, side=side)
-    return form, images, placed is not stored
+    return replace(form, reduction=usual_reduction(files, read, side)), images, placed is not stored
 
 
 def read_unlabelled(sources: Any, form: Form, given: Ground, n_threads: int | None) -> Images:
