@@ -21,6 +21,12 @@ def file_size(path: str | os.PathLike[str], limit: float = float("inf")) -> int:
     return status.st_size
 
 
+def stamp(path: Path) -> tuple[int, int] | None:
+    """What changes when a file is written; None if there is no such file."""
+    status = path.stat() if path.exists() else None
+    return status and (status.st_size, status.st_mtime_ns)
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block ends well."""

@@ -89,7 +89,7 @@ def test_a_shortcut_is_reported_only_where_there_is_one(clue):
         image -= image.mean()
         image[12:18, 12:18] += label
         image += label * (clue == "the background")
-    controls = audit(Dataset.from_arrays(images, labels)).controls
+    controls = audit(Dataset.from_arrays(images, labels), check_labels=False).controls
     assert [own.clue for own in controls if own.gives_away] == [clue] * bool(clue)
     assert len(controls) == 2
 

@@ -14,5 +14,5 @@ def test_copies_are_found_in_every_orientation(shape):
     for k in range(1, 8):
         copy = np.rot90(images[k][:, ::-1] if k > 3 else images[k], k)
         images.append(copy // 2 + 9 if min(shape) > 16 else copy)
-    found = audit(Dataset.from_arrays(images, np.arange(len(images)) % 2))
+    found = audit(Dataset.from_arrays(images, np.arange(len(images)) % 2), check_labels=False)
     assert sorted(own.members for own in found.duplicates) == [[k, 199 + k] for k in range(1, 8)]

@@ -26,6 +26,7 @@ NOT_RUN = (
     "python benchmarks/",
     "cd tests",
     "dask ",
+    "sparsight review ",
 )
 SCHEDULER = "tcp://HEAD:8786"
 NETWORK = "--backbone vgg16"  # Seeded weights stand in for its download.

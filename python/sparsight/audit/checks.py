@@ -1,5 +1,6 @@
 """Reading a data set and running each check on it."""
 
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -9,22 +10,25 @@ from typing import Any
 import numpy as np
 
 from sparsight._text import reason
-from sparsight.audit.findings import ClassSummary, Duplicates
+from sparsight.audit.findings import ClassSummary, Duplicates, Suspect
+from sparsight.audit.labels import find_suspects
 from sparsight.audit.results import Audit
 from sparsight.datasets import (
     Dataset,
     Entry,
     has_split_folders,
-    read_images,
     scan,
     split_by_protocol,
 )
+from sparsight.datasets.dataset import read_entries
 from sparsight.datasets.splits import fold
 from sparsight.evaluation.controls import Control, background_control, size_control
 from sparsight.evaluation.experiment import Experiment, Round
 from sparsight.evaluation.naming import name_of, source_name, source_root
 from sparsight.evaluation.sources import Source, side_of
 from sparsight.model.copies import Copies, find_copies
+from sparsight.recipes.stages import PHOTOGRAPH_SIDE
+from sparsight.recognizer import Recognizer
 
 _FOLDS = 5
 # An image is blank if its levels span less than this share of what is usual for its type.
@@ -36,16 +40,22 @@ def audit(
     *,
     protocol: str | None = None,
     test: Source | None = None,
+    check_labels: bool = True,
+    deep: bool | None = None,
     progress: Callable[[int], object] | None = None,
     **layout: Any,
 ) -> Audit:
-    """Count a data set's images, and find those that are unreadable, blank or copies.
+    """Count a data set's images, and find those that are unreadable, blank, copies or mislabelled.
 
     Parameters
     ----------
     data, test : path or Dataset
     protocol : str, optional
         Splits are those of the protocol, `data` against `test`, or those that `data` marks.
+    check_labels : bool
+        Whether to look for wrong labels, which takes a fit of the default recipe.
+    deep : bool, optional
+        For that fit, as in `Recognizer`.
     progress, **layout
         As in `sparsight.datasets.load`.
     """
@@ -64,7 +74,22 @@ def audit(
         alike=copies.alike,
         controls=_controls(images, copies, splits),
         roots=_roots(data, test),
+        suspects=_suspects(images, splits, blank, deep) if check_labels else [],
     )
+
+
+def _suspects(
+    data: Dataset, splits: np.ndarray, blank: list[int], deep: bool | None
+) -> list[Suspect]:
+    """Among the training images. A set that no model can learn must still get its other checks."""
+    positions = np.setdiff1d(np.flatnonzero(np.isin(splits, ("", "train"))), blank)
+    if len(np.unique(data.labels[positions])) < 2:
+        return []
+    try:
+        return find_suspects(Recognizer(deep=deep), data, positions)
+    except (ValueError, MemoryError) as error:
+        warnings.warn(f"the labels were not checked: {error}", stacklevel=3)
+        return []
 
 
 def _roots(data: Source, test: Source | None) -> tuple[str | None, ...]:
@@ -106,16 +131,12 @@ def _read(
     entries: list[Entry], progress: Callable[[int], object] | None
 ) -> tuple[Dataset, dict[str, str]]:
     """The readable images, and the error for each other file."""
-    errors: dict[Any, Exception] = {
-        e.path: e.content for e in entries if isinstance(e.content, Exception)
-    }
-    files = [entry.path for entry in entries if entry.content is None]
-    decoded = iter(read_images(files, progress=progress, on_error=errors.__setitem__))
-    read = [replace(e, content=next(decoded)) if e.content is None else e for e in entries]
+    read = list(read_entries(entries, side=PHOTOGRAPH_SIDE, progress=progress))
+    errors = {str(e.path): reason(e.content) for e in read if isinstance(e.content, Exception)}
     sound = [entry for entry in read if isinstance(entry.content, np.ndarray)]
     if not sound:
         raise ValueError(f"every image is broken; for example, {next(iter(errors.values()))}")
-    return Dataset.read(sound), {str(path): reason(error) for path, error in errors.items()}
+    return Dataset.read(sound, side=PHOTOGRAPH_SIDE), errors
 
 
 def _classes(entries: list[Entry], data: Dataset, splits: np.ndarray) -> list[ClassSummary]:
@@ -123,12 +144,13 @@ def _classes(entries: list[Entry], data: Dataset, splits: np.ndarray) -> list[Cl
     members: dict[Any, list[int]] = {label: [] for label in sorted({e.label for e in entries})}
     for position, label in enumerate(data.labels.tolist()):
         members[label].append(position)
+    sizes = data.sizes
     return [
         ClassSummary(
             label,
             len(own),
             _tally(filter(None, splits[own].tolist())),
-            _tally("x".join(map(str, data.images[i].shape[:2])) for i in own),
+            _tally("x".join(map(str, sizes[i])) for i in own),
             _tally(_depth(data.images[i]) for i in own),
         )
         for label, own in members.items()
@@ -141,7 +163,8 @@ def _tally(names: Iterable[str]) -> dict[str, int]:
 
 def _depth(image: np.ndarray) -> str:
     kind = {"f": " float", "i": " signed"}.get(image.dtype.kind, "")
-    return f"{8 * image.itemsize}-bit{kind} {('vector', 'grey', 'colour')[image.ndim - 1]}"
+    bands = {(): "grey", (3,): "colour"}.get(image.shape[2:], f"in {image.shape[-1]} bands")
+    return f"{8 * image.itemsize}-bit{kind} {bands if image.ndim > 1 else 'vector'}"
 
 
 def _blank(data: Dataset) -> list[int]:

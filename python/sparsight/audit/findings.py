@@ -1,6 +1,6 @@
 """What an audit found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sparsight.datasets import Dataset
@@ -28,6 +28,16 @@ class Duplicates:
     across_splits: bool
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """An image whose label is probably wrong. `lookalikes` are images of the likelier class."""
+
+    position: int
+    likelier: Any
+    probability: float  # that its label is wrong
+    lookalikes: list[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     """The results of each check. `Audit` documents them."""
@@ -41,3 +51,4 @@ class Findings:
     alike: list[Any]
     controls: list[Control]
     roots: tuple[str | None, ...] = ()  # from which saved reports name files
+    suspects: list[Suspect] = field(default_factory=list)

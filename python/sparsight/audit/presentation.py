@@ -11,6 +11,7 @@ from sparsight.report import Picture, Pictures, Table
 _FORMS_SHOWN = 3
 _FILES_SHOWN = 30
 _SETS_SHOWN = 12
+_SUSPECTS_SHOWN = 60
 _MEMBERS_SHOWN = 4
 
 
@@ -40,6 +41,9 @@ def problems(audit: Findings) -> list[str]:
     kinds: dict[str, list[Any]] = {
         "file(s) cannot be read": list(audit.unreadable),
         "image(s) are blank": [name_of(audit.data, position) for position in audit.blank],
+        "label(s) are probably wrong": [
+            name_of(audit.data, own.position) for own in audit.suspects
+        ],
         "set(s) of duplicates have conflicting labels": copies(True, None),
         "set(s) of duplicates cross splits, which flatters a score": copies(False, True),
         "set(s) of duplicates lie within a class": copies(False, False),
@@ -72,6 +76,10 @@ def file_table(audit: Findings) -> Table:
 
     rows = [["unreadable", path, "", "", error] for path, error in audit.unreadable.items()]
     rows += [row("blank", position) for position in audit.blank]
+    rows += [
+        row("probably mislabelled", own.position, f"likelier: {own.likelier}")
+        for own in audit.suspects
+    ]
     for number, own in enumerate(audit.duplicates, 1):
         rows += [row(_kind(own), position, f"set {number}") for position in own.members]
     return Table("problems", "Files", ["Problem", "Path", "Class", "Split", "Detail"], rows)
@@ -79,14 +87,22 @@ def file_table(audit: Findings) -> Table:
 
 def pictures(audit: Findings) -> list[Pictures]:
     data = audit.data
-    rows = [
-        [
-            Picture(data.images[i], str(data.labels[i]), [_kind(own)], name_of(data, i))
-            for i in own.members[:_MEMBERS_SHOWN]
-        ]
+
+    def picture(position: int, *lines: str) -> Picture:
+        heading, name = str(data.labels[position]), name_of(data, position)
+        return Picture(data.images[position], heading, lines, name)
+
+    suspects = [
+        [picture(own.position, f"likelier: {own.likelier}"), *map(picture, own.lookalikes)]
+        for own in audit.suspects[:_SUSPECTS_SHOWN]
+    ]
+    duplicates = [
+        [picture(i, _kind(own)) for i in own.members[:_MEMBERS_SHOWN]]
         for own in audit.duplicates[:_SETS_SHOWN]
     ]
-    return [Pictures("Duplicates", rows)] if rows and data.images[0].ndim > 1 else []
+    note = "The surest first. Each, framed in red, stands beside images of the likelier class."
+    found = Pictures("Probably mislabelled", suspects, note), Pictures("Duplicates", duplicates)
+    return [own for own in found if own.rows and data.images[0].ndim > 1]
 
 
 def _kind(duplicates: Duplicates) -> str:

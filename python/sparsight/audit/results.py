@@ -25,6 +25,8 @@ class Audit(Findings):
         The error for each file that could not be read.
     blank : list of int
     duplicates : list of Duplicates
+    suspects : list of Suspect
+        The training images whose labels are probably wrong, the surest first.
     alike : list
         The classes whose images are nearly all one picture. Only their exact copies are listed.
     controls : list of Control
@@ -79,6 +81,15 @@ def _as_dict(found: Findings) -> dict[str, Any]:
         "duplicates": [
             asdict(own) | {"members": [name_of(found.data, i) for i in own.members]}
             for own in found.duplicates
+        ],
+        "suspects": [
+            {
+                "path": name_of(found.data, own.position),
+                "label": found.data.labels.item(own.position),
+                "likelier": own.likelier,
+                "probability": round(own.probability, 4),
+            }
+            for own in found.suspects
         ],
         "alike": found.alike,
         "controls": {own.clue: own.to_dict() for own in found.controls},

@@ -10,18 +10,22 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from sparsight._text import abridged, printable, reason
 from sparsight.cli.audit import audit
 from sparsight.cli.demo import demo
+from sparsight.cli.editing import add, relabel, remove
 from sparsight.cli.evaluate import evaluate
 from sparsight.cli.explain import explain
 from sparsight.cli.fit import fit
+from sparsight.cli.info import info
 from sparsight.cli.predict import predict
 from sparsight.cli.reproduce import reproduce
+from sparsight.cli.review import review
+from sparsight.cli.transform import transform
 
 _CLOSED_PIPE = 141  # what a shell reports of a program that SIGPIPE ended
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -33,9 +37,39 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, fit, predict, explain, evaluate, audit):
+for command in (
+    demo,
+    fit,
+    predict,
+    explain,
+    review,
+    add,
+    relabel,
+    remove,
+    info,
+    transform,
+    evaluate,
+    audit,
+):
     app.command()(command)
 app.add_typer(reproduce, name="reproduce")
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"sparsight {version('sparsight')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:

@@ -17,17 +17,29 @@ def audit(
         Path | None, Option(metavar="DATA", help="A test set, to check against the first.")
     ] = None,
     out: options.OptionalReport = None,
+    check_labels: Annotated[
+        bool, Option(help="Look for wrong labels, which takes a few times as long as a fit.")
+    ] = True,
+    deep: options.Deep = None,
     force: outputs.Force = False,
     *,
     layout: dict[str, Any],
 ) -> None:
-    """Check a data set: counts, broken and blank images, duplicates, and shortcuts to the class."""
+    """Check a data set: broken and blank images, wrong labels, duplicates, and shortcuts."""
     from sparsight.audit import audit, presentation
     from sparsight.cli.display import progress_bar, show_table
 
     report = out and outputs.ReportFolder(out, [data, test], force=force)
-    with progress_bar("Reading", None) as advance:
-        found = audit(data, protocol=protocol, test=test, progress=advance, **layout)
+    with progress_bar("Checking", None) as advance:
+        found = audit(
+            data,
+            protocol=protocol,
+            test=test,
+            check_labels=check_labels,
+            deep=deep,
+            progress=advance,
+            **layout,
+        )
     for table in presentation.tables(found):
         show_table(table)
     print(presentation.summary(found))

@@ -16,7 +16,7 @@ from sparsight._text import printable, shares_in_words
 
 if TYPE_CHECKING:
     from sparsight.evaluation import Evaluation
-    from sparsight.recognizer import Explanation
+    from sparsight.recognizer import Explanation, Recognizer
 
 _CLASSES_SHOWN = 5
 _IMAGES_SHOWN = 10
@@ -87,6 +87,23 @@ def show_explanation(explanation: "Explanation") -> None:
     for part in explanation.contributions[:_IMAGES_SHOWN]:
         name = printable(part.path or f"image {part.index}")
         console.print(f"{part.weight:7.3f}  {printable(part.label)}  {name}", soft_wrap=True)
+
+
+def size_in_words(model: "Recognizer") -> str:
+    return f"{len(model.labels_):,} images in {len(model.classes_):,} classes"
+
+
+def accuracy_in_words(model: "Recognizer") -> str:
+    if (accuracy := model.expected_accuracy_) is None:
+        return "The accuracy is not known, since no image can be held out"
+    count = model.model_.calibration.get().n_held_out
+    return f"Expect about {accuracy:.0%} right on images like these, judging by {count:,} held out"
+
+
+def show_saved(model: "Recognizer", path: object) -> None:
+    print(f"Recipe: {model.choice_}")
+    print(accuracy_in_words(model))
+    print(f"Wrote {printable(path)}: {size_in_words(model)}")
 
 
 def _plain_console() -> Console:

@@ -1,18 +1,32 @@
 """``sparsight evaluate``."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from sparsight._text import printable
 from sparsight.cli import options, outputs
+from sparsight.cli.loading import load_model
+
+if TYPE_CHECKING:
+    from sparsight.evaluation import Evaluation
+
+_ONLY_TESTED = (
+    "a saved model is only tested, on one DATA; leave out the options that divide images, train, "
+    "or add unknown images or a cluster"
+)
 
 
 @options.with_layout
 @options.with_recipe
 def evaluate(
-    data: options.Data,
+    data: Annotated[
+        Path, Argument(metavar="DATA|MODEL", help="Labelled images, or a model that fit wrote.")
+    ],
+    images: Annotated[
+        Path | None, Argument(metavar="[DATA]", help="After a model: the images to test it on.")
+    ] = None,
     protocol: options.Protocol = None,
     test: Annotated[
         Path | None, Option(metavar="DATA", help="A second data set, to test on.")
@@ -59,14 +73,23 @@ def evaluate(
     """Train on some images, test on others, and write a report.
 
     Without options, DATA's train/ and test/ folders divide it, or else half of each class trains.
+    A saved MODEL is only tested, on the images of DATA that it has not learnt.
     """
     from sparsight import Recognizer, evaluation
-    from sparsight.cli.display import progress_bar, show_evaluation
+    from sparsight.cli.display import progress_bar
 
+    report = outputs.ReportFolder(out, [data, images, test, negatives, background], force=force)
+    if images is not None or (data.is_file() and outputs.MODEL.recognises(data)):
+        unfit = shots, folds, repeats > 1, unknown_classes, unknown_class, negatives, background
+        if any((*unfit, learning_curve, scheduler, images and test)):
+            raise ValueError(_ONLY_TESTED)
+        settings = {"data": images or test, "protocol": protocol, "seed": seed, "group": group}
+        settings |= {"keep_duplicates": keep_duplicates, "skip_broken": skip_broken}
+        _show(_of_saved(data, settings, false_reject, method, layout), report)
+        return
     if unknown_classes and unknown_class:
         raise ValueError("give --unknown-classes or --unknown-class, not both")
     model = Recognizer(**method, false_reject=false_reject)
-    report = outputs.ReportFolder(out, [data, test, negatives, background], force=force)
     with progress_bar("Reading    ", None) as advance:
         experiment = evaluation.plan_experiment(
             data,
@@ -82,6 +105,7 @@ def evaluate(
             negatives=negatives,
             skip_broken=skip_broken,
             progress=advance,
+            model=model,
             **layout,
         )
     others = options.read_beside(background, experiment.data, skip_broken)
@@ -99,6 +123,48 @@ def evaluate(
             progress=advance,
             mapper=cluster.map if cluster else map,
         )
+    _show(result, report)
+
+
+def _of_saved(
+    path: Path,
+    settings: dict[str, Any],
+    false_reject: float | None,
+    method: dict[str, Any],
+    layout: dict[str, Any],
+) -> "Evaluation":
+    from sparsight.cli.display import progress_bar
+    from sparsight.datasets import Dataset, scan, split_by_protocol
+    from sparsight.evaluation.saved import evaluate_fitted
+    from sparsight.evaluation.sources import side_of
+
+    weights, data, protocol = method.pop("weights", None), settings["data"], settings["protocol"]
+    ground = {name: method.pop(name, None) for name in ("pixel_size", "look")}
+    bands = method.pop("bands", None)
+    if method != {"recipe": "auto", "options": None}:
+        raise ValueError(_ONLY_TESTED)
+    model = load_model(path, weights, bands, false_reject)
+    if data is None:
+        raise ValueError(f"{path} is a model; name the labelled images to test it on, after it")
+    if protocol is None:
+        entries = side_of(scan(data, **layout), "test")
+    else:
+        entries = split_by_protocol(data, protocol, settings["seed"], **layout).test
+    with progress_bar("Reading    ", len(entries)) as advance:
+        test = Dataset.read(
+            entries,
+            bands="all",
+            side=model.model_.form.side,
+            skip_broken=settings["skip_broken"],
+            progress=advance,
+        )
+    with progress_bar("Classifying", None) as advance:
+        return evaluate_fitted(model, test, settings | layout, **ground, progress=advance)
+
+
+def _show(result: "Evaluation", report: outputs.ReportFolder) -> None:
+    from sparsight.cli.display import show_evaluation
+
     try:
         page = report.write(result.save)
     finally:

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from sparsight._files import replacing
 from sparsight._text import printable
 from sparsight.cli import options, outputs
+from sparsight.cli.loading import load_model
 
 _MARKED_FORMATS = ("png", "pdf", "svg", "eps", "ps")
 
@@ -27,6 +28,7 @@ def explain(
     ] = None,
     pixel_size: options.PixelSize = None,
     look: options.Look = None,
+    bands: options.Bands = None,
     weights: options.Weights = None,
     root: Annotated[
         Path | None, Option(metavar="DATA", help="Where the training images are, for whole paths.")
@@ -36,14 +38,13 @@ def explain(
     layout: dict[str, Any],
 ) -> None:
     """Show which training images and classes account for one image."""
-    from sparsight import load
     from sparsight.cli.display import show_explanation
     from sparsight.datasets import find_queries
     from sparsight.recognizer.streaming import no_class
 
     if out is not None:
         outputs.require_writable(out, outputs.PICTURE, [model, image, weights], force=force)
-    recognizer = load(model, weights=weights, root=root)
+    recognizer = load_model(model, weights, bands, root=root)
     first, *others = islice(find_queries(image, recognizer.sample_shape_, **layout), 2)
     name, sample = first if isinstance(first, tuple) else (first, first)
     if others:

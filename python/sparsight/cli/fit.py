@@ -3,16 +3,20 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
-from sparsight._text import printable
 from sparsight.cli import options, outputs
 
 
 @options.with_layout
 @options.with_recipe
 def fit(
-    data: options.Data,
+    data: Annotated[
+        list[Path],
+        Argument(
+            metavar="DATA...", help="Folders of images, CSV manifests, or NumPy or MATLAB files."
+        ),
+    ],
     out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The file to write.")],
     false_reject: options.FalseReject = None,
     protocol: options.Protocol = None,
@@ -32,19 +36,20 @@ def fit(
     If DATA has a train/ folder or the like, or a protocol is given, only those images are used.
     """
     from sparsight import Recognizer
-    from sparsight.cli.display import progress_bar
-    from sparsight.datasets import Dataset, choose_training
+    from sparsight.cli.display import progress_bar, show_saved
+    from sparsight.cli.training import read_training
     from sparsight.datasets.training import find_groups
     from sparsight.recognizer.inputs import MOST_UNLABELLED
 
-    inputs = data, background, unlabelled, method.get("weights")
+    inputs = *data, background, unlabelled, method.get("weights")
     outputs.require_writable(out, outputs.MODEL, inputs, force=force)
-    entries = choose_training(data, protocol=protocol, **layout)
-    with progress_bar("Reading", len(entries)) as advance:
-        train = Dataset.read(entries, skip_broken=skip_broken, progress=advance)
+    model = Recognizer(**method, false_reject=false_reject)
+    train, marked = read_training(data, layout, skip_broken, model, protocol=protocol)
     others = options.read_beside(background, train, skip_broken)
+    if marked:
+        others = marked if others is None else [*others, *marked]
     pool = options.read_beside(unlabelled, train, skip_broken, MOST_UNLABELLED)
-    model, groups = Recognizer(**method, false_reject=false_reject), find_groups(train, group)
+    groups = find_groups(train, group)
     with progress_bar("Fitting", None):
         model.fit(
             train.images,
@@ -53,13 +58,7 @@ def fit(
             paths=train.paths,
             groups=groups,
             background=others,
-            root=data,
+            root=data[0] if len(data) == 1 else None,
         )
         model.save(out)
-    print(f"Recipe: {model.choice_}")
-    if (accuracy := model.expected_accuracy_) is not None:
-        count = model.model_.calibration.get().n_held_out
-        print(
-            f"Expect about {accuracy:.0%} right on images like these, judging by {count:,} held out"
-        )
-    print(f"Wrote {printable(out)}: {len(train):,} images in {len(model.classes_):,} classes")
+    show_saved(model, out)

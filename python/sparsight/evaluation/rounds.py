@@ -88,7 +88,7 @@ class Runner:
                 seconds[1:] += found.pop("seconds")
                 residuals = found.pop("residuals")
                 if positions is each.test:
-                    found |= _rank(residuals, model.classes_, classes[batch])
+                    found |= rank_classes(residuals, model.classes_, classes[batch])
                 parts.append(found)
                 progress(len(batch))
             return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -101,9 +101,9 @@ class Runner:
             if rate is not None and len(positions):
                 found = test(replace(fitted, baselines=None), images, positions)
                 findings |= {f"{kind}_{name}": found[name] for name in ("familiarity", "rejected")}
-        worst = _worst_mistakes(findings, classes[each.test])
+        worst = worst_mistakes(findings, classes[each.test])
         queries = _select(self.images, each.test[worst]) if len(worst) else None
-        sources, weights = _sources(model, queries, findings["answers"][worst])
+        sources, weights = heaviest_sources(model, queries, findings["answers"][worst])
         return findings | {
             "worst": worst,
             "sources": each.train[sources],
@@ -124,13 +124,13 @@ def _select(images: Samples, positions: np.ndarray) -> Samples:
     return images.select(positions) if isinstance(images, FeatureStore) else take(images, positions)
 
 
-def _worst_mistakes(findings: Findings, truths: np.ndarray) -> np.ndarray:
+def worst_mistakes(findings: Findings, truths: np.ndarray) -> np.ndarray:
     """Where the wrong answers with the widest margins are."""
     wrong = np.flatnonzero(findings["answers"] != truths)
     return wrong[np.argsort(-findings["margins"][wrong], kind="stable")[:MISTAKES_SHOWN]]
 
 
-def _rank(residuals: np.ndarray, known: np.ndarray, truths: np.ndarray) -> Findings:
+def rank_classes(residuals: np.ndarray, known: np.ndarray, truths: np.ndarray) -> Findings:
     """The rank of a class that had no training images is 0."""
     order = residuals.argsort(axis=1, kind="stable")
     best, second = np.take_along_axis(residuals, order[:, :2], axis=1).T.astype(float)
@@ -143,7 +143,7 @@ def _rank(residuals: np.ndarray, known: np.ndarray, truths: np.ndarray) -> Findi
     }
 
 
-def _sources(
+def heaviest_sources(
     model: Recognizer, queries: Samples | None, answers: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The training images of each answer's class that weigh most in its code, and their weights."""

@@ -113,7 +113,7 @@ def require_like(labels: np.ndarray, known: np.ndarray) -> None:
 
 def require_no_contradiction(model: Model, examples: Examples) -> None:
     """Refuse to learn a known file a second time, under another label."""
-    files, labels = _Files(model), model.gallery.labels
+    files, labels = Files(model), model.gallery.labels
     for number, (path, label) in enumerate(zip(examples.paths, examples.labels, strict=True)):
         for position in files.find(path, examples.images[number : number + 1]) if path else ():
             if labels[position] != label:
@@ -125,7 +125,7 @@ def require_no_contradiction(model: Model, examples: Examples) -> None:
 
 def find(model: Model, images: Iterable[int | PathLike] | PathLike) -> list[list[int]]:
     """The positions of each image that is given by its path or its position."""
-    files, gallery, found = _Files(model), model.gallery, []
+    files, gallery, found = Files(model), model.gallery, []
     for image in [images] if isinstance(images, str | os.PathLike) else images:
         if isinstance(image, str | os.PathLike):
             found.append(files.find(absolute(image)))
@@ -159,7 +159,7 @@ def change_labels(model: Model, images: Iterable[int | PathLike], y: ArrayLike) 
     return changed
 
 
-class _Files:
+class Files:
     """Finds a model's images by their paths."""
 
     def __init__(self, model: Model):

@@ -9,9 +9,9 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from sparsight._text import printable
+from sparsight.report.pictures import encode
 from sparsight.report.sections import Curves
 
 _COLOURS = (
@@ -27,7 +27,6 @@ _STYLE: Any = {
 }
 _MOST_TICKS = 12
 _PICTURE_SIDE = 192
-_WHITE_PERCENTILE = 99.7
 
 
 @dataclass(frozen=True)
@@ -66,25 +65,12 @@ def chart(curves: Curves) -> Chart:
         axes.grid(color="#e6e8eb")
         svg = io.BytesIO()
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type")))
-    return Chart(_address("image/svg+xml", svg), colours)
+    return Chart(_address("image/svg+xml", svg.getvalue()), colours)
 
 
 def picture(pixels: np.ndarray) -> str:
-    """Levels are stretched to fill the range, so that any bit depth shows.
-
-    The brightest few are clipped, since in a radar chip they would leave all else black.
-    """
-    levels = np.asarray(pixels, float)
-    levels = levels - levels.min()
-    white = np.percentile(levels, _WHITE_PERCENTILE) or levels.max() or 1
-    levels = 255 * np.minimum(levels / white, 1)
-    image = Image.fromarray(levels.round().astype(np.uint8))
-    image.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
-    kind = "png" if max(image.size) <= _PICTURE_SIDE // 4 else "jpeg"
-    file = io.BytesIO()
-    image.save(file, kind, quality=85)
-    return _address(f"image/{kind}", file)
+    return _address(*encode(np.asarray(pixels), _PICTURE_SIDE))
 
 
-def _address(kind: str, file: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def _address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
