@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from reference.radar_scenes import write_guide_files
 from reference.scenes import patterns
 from sparsight.cli import main
 from sparsight.recipes import RECIPES
@@ -73,6 +74,8 @@ def home(tmp_path, monkeypatch):
 @patch.dict(RECIPES)  # An example may register one.
 def test_examples_run(page, home, request):
     namespace = {}
+    if page.name == "scenes.md":
+        write_guide_files()
     for language, code in blocks(page):
         for name in REAL.keys() & set(re.findall(r"[\w.-]+", code)):
             if name.endswith(".mat"):

@@ -17,6 +17,7 @@ import typer
 from sparsight._text import abridged, printable, reason
 from sparsight.cli.audit import audit
 from sparsight.cli.demo import demo
+from sparsight.cli.detect import detect
 from sparsight.cli.editing import add, relabel, remove
 from sparsight.cli.evaluate import evaluate
 from sparsight.cli.explain import explain
@@ -41,6 +42,7 @@ for command in (
     demo,
     fit,
     predict,
+    detect,
     explain,
     review,
     add,

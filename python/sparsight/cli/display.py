@@ -26,7 +26,7 @@ _UNBOUNDED_WIDTH = 10_000
 @contextmanager
 def progress_bar(
     stage: str, total: int | None, shown: bool = True
-) -> Iterator[Callable[[int], None]]:
+) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal's standard error; yield the function that advances it."""
     console = Console(stderr=True)
     columns = (stage, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())

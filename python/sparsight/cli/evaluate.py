@@ -10,6 +10,7 @@ from sparsight.cli import options, outputs
 from sparsight.cli.loading import load_model
 
 if TYPE_CHECKING:
+    from sparsight import Recognizer
     from sparsight.evaluation import Evaluation
 
 _ONLY_TESTED = (
@@ -74,14 +75,36 @@ def evaluate(
 
     Without options, DATA's train/ and test/ folders divide it, or else half of each class trains.
     A saved MODEL is only tested, on the images of DATA that it has not learnt.
+    For scenes with boxes it measures detection, and --shots counts scenes.
     """
     from sparsight import Recognizer, evaluation
     from sparsight.cli.display import progress_bar
+    from sparsight.cli.scenes import are_scenes, evaluate_on_scenes
 
     report = outputs.ReportFolder(out, [data, images, test, negatives, background], force=force)
-    if images is not None or (data.is_file() and outputs.MODEL.recognises(data)):
-        unfit = shots, folds, repeats > 1, unknown_classes, unknown_class, negatives, background
-        if any((*unfit, learning_curve, scheduler, images and test)):
+    is_saved = images is not None or (data.is_file() and outputs.MODEL.recognises(data))
+    chips_only: dict[str, Any] = {"folds": folds, "repeats": repeats > 1, "group": group}
+    chips_only |= {"unknown_classes": unknown_classes, "unknown_class": unknown_class}
+    chips_only |= {
+        "negatives": negatives,
+        "background": background,
+        "learning_curve": learning_curve,
+    }
+    sources = [own for own in (images if is_saved else data, test) if own is not None]
+    if protocol is None and are_scenes(sources, layout, **chips_only):
+        if not is_saved:
+            model = Recognizer(**method, false_reject=false_reject)
+            evaluate_on_scenes(
+                model, data, test, report, shots=shots, seed=seed, scheduler=scheduler
+            )
+        elif shots or len(sources) > 1:
+            raise ValueError(_ONLY_TESTED)
+        else:
+            model, ground = _load(data, false_reject, method)
+            evaluate_on_scenes(model, sources[0], None, report, scheduler=scheduler, **ground)
+        return
+    if is_saved:
+        if any((*(chips_only | {"group": None}).values(), shots, scheduler, images and test)):
             raise ValueError(_ONLY_TESTED)
         settings = {"data": images or test, "protocol": protocol, "seed": seed, "group": group}
         settings |= {"keep_duplicates": keep_duplicates, "skip_broken": skip_broken}
@@ -126,6 +149,17 @@ def evaluate(
     _show(result, report)
 
 
+def _load(
+    path: Path, false_reject: float | None, method: dict[str, Any]
+) -> tuple["Recognizer", dict[str, Any]]:
+    """A saved model, and the pixel size and look of its test images."""
+    ground = {name: method.pop(name, None) for name in ("pixel_size", "look")}
+    weights, bands = method.pop("weights", None), method.pop("bands", None)
+    if method != {"recipe": "auto", "options": None}:
+        raise ValueError(_ONLY_TESTED)
+    return load_model(path, weights, bands, false_reject), ground
+
+
 def _of_saved(
     path: Path,
     settings: dict[str, Any],
@@ -138,12 +172,8 @@ def _of_saved(
     from sparsight.evaluation.saved import evaluate_fitted
     from sparsight.evaluation.sources import side_of
 
-    weights, data, protocol = method.pop("weights", None), settings["data"], settings["protocol"]
-    ground = {name: method.pop(name, None) for name in ("pixel_size", "look")}
-    bands = method.pop("bands", None)
-    if method != {"recipe": "auto", "options": None}:
-        raise ValueError(_ONLY_TESTED)
-    model = load_model(path, weights, bands, false_reject)
+    data, protocol = settings["data"], settings["protocol"]
+    model, ground = _load(path, false_reject, method)
     if data is None:
         raise ValueError(f"{path} is a model; name the labelled images to test it on, after it")
     if protocol is None:

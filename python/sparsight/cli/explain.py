@@ -26,6 +26,10 @@ def explain(
         Path | None,
         Option("--out", "-o", metavar="FILE", help="Also draw a figure: .png, .pdf or .svg."),
     ] = None,
+    at: Annotated[
+        tuple[int, int] | None,
+        Option(metavar="X Y", help="IMAGE is a scene: explain the target that detect finds here."),
+    ] = None,
     pixel_size: options.PixelSize = None,
     look: options.Look = None,
     bands: options.Bands = None,
@@ -45,15 +49,21 @@ def explain(
     if out is not None:
         outputs.require_writable(out, outputs.PICTURE, [model, image, weights], force=force)
     recognizer = load_model(model, weights, bands, root=root)
-    first, *others = islice(find_queries(image, recognizer.sample_shape_, **layout), 2)
-    name, sample = first if isinstance(first, tuple) else (first, first)
-    if others:
-        raise ValueError(f"{image} holds more than one image; name one, such as '{name}'")
-    if isinstance(sample, Exception):
-        raise sample
-    explanation = recognizer.explain(sample, pixel_size, look)
-    if explanation.familiarity < 0:
-        explanation = replace(explanation, label=no_class(recognizer))
+    if at is not None:
+        found = recognizer.detect(image, pixel_size, look, threshold=0)
+        position = found.at(*at)
+        explanation = recognizer.explain(found.chips[position])
+        explanation = replace(explanation, label=found.labels.item(position))
+    else:
+        first, *others = islice(find_queries(image, recognizer.sample_shape_, **layout), 2)
+        name, sample = first if isinstance(first, tuple) else (first, first)
+        if others:
+            raise ValueError(f"{image} holds more than one image; name one, such as '{name}'")
+        if isinstance(sample, Exception):
+            raise sample
+        explanation = recognizer.explain(sample, pixel_size, look)
+        if explanation.familiarity < 0:
+            explanation = replace(explanation, label=no_class(recognizer))
     show_explanation(explanation)
     if out is not None:
         kind = out.suffix[1:].lower() or "png"

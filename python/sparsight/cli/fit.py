@@ -34,9 +34,11 @@ def fit(
     """Learn the images under DATA and write a model file.
 
     If DATA has a train/ folder or the like, or a protocol is given, only those images are used.
+    DATA may also be scenes with boxes, as Pascal VOC, COCO, YOLO or CSV.
     """
     from sparsight import Recognizer
     from sparsight.cli.display import progress_bar, show_saved
+    from sparsight.cli.scenes import are_scenes, fit_scenes
     from sparsight.cli.training import read_training
     from sparsight.datasets.training import find_groups
     from sparsight.recognizer.inputs import MOST_UNLABELLED
@@ -44,6 +46,12 @@ def fit(
     inputs = *data, background, unlabelled, method.get("weights")
     outputs.require_writable(out, outputs.MODEL, inputs, force=force)
     model = Recognizer(**method, false_reject=false_reject)
+    chips_only = {"unlabelled": unlabelled, "background": background}
+    if protocol is None and are_scenes(data, layout, **chips_only, group=group):
+        fit_scenes(model, data)
+        model.save(out)
+        show_saved(model, out)
+        return
     train, marked = read_training(data, layout, skip_broken, model, protocol=protocol)
     others = options.read_beside(background, train, skip_broken)
     if marked:

@@ -7,5 +7,6 @@ if not all(map(find_spec, ("dask", "distributed"))):
 
 from sparsight.cluster.arrays import map_model
 from sparsight.cluster.connection import Cluster
+from sparsight.cluster.scenes import detect_on
 
-__all__ = ["Cluster", "map_model"]
+__all__ = ["Cluster", "detect_on", "map_model"]

@@ -1,5 +1,6 @@
 """Reading images and labelled data sets, and dividing them for training and testing."""
 
+from sparsight.datasets.boxes import Scene, load_boxes
 from sparsight.datasets.dataset import Dataset, Entry
 from sparsight.datasets.published import PROTOCOLS, split_by_protocol
 from sparsight.datasets.queries import find_queries
@@ -16,12 +17,14 @@ __all__ = [
     "Dataset",
     "Entry",
     "PhoenixChip",
+    "Scene",
     "Split",
     "choose_training",
     "find_images",
     "find_queries",
     "has_split_folders",
     "load",
+    "load_boxes",
     "read_image",
     "read_images",
     "read_phoenix",

@@ -11,6 +11,7 @@ from sparsight._lazy import Lazy
 from sparsight.features._images import Images, concatenate
 from sparsight.model.form import Form
 from sparsight.model.nearest import NearestAtom
+from sparsight.model.screen import Screen
 from sparsight.model.simulation import simulate
 from sparsight.model.store import networks_in
 from sparsight.recipes import Stages
@@ -30,6 +31,7 @@ class Background:
 
     simulated: Lazy[Images]
     examples: Images = field(default_factory=list)
+    screen: Screen | None = None  # for a model of scenes whose boxes vary in size
     # The last description, after the steps that made it. A network would be slow to give it again.
     _kept: list[Any] = field(default_factory=list, init=False, repr=False)
 
@@ -40,6 +42,10 @@ class Background:
 
     def with_examples(self, prepared: Images) -> Self:
         return replace(self, examples=concatenate([self.examples, prepared]))
+
+    def without(self, ids: np.ndarray) -> Self:
+        """With nothing left of these training images."""
+        return self if self.screen is None else replace(self, screen=self.screen.without(ids))
 
     def describe(self, stages: Stages) -> Images:
         """The projection's input."""

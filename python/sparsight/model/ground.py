@@ -64,13 +64,13 @@ def regrid(
     images: Images, grounds: Sequence[Ground], pixel_size: float | None, look: float | None
 ) -> Images:
     """The images as they would be at this pixel size and look. Each keeps its type."""
-    changes = {own: _change(own, pixel_size, look) for own in set(grounds)}
+    changes = {own: change_to(own, pixel_size, look) for own in set(grounds)}
     if all(change == (None, 0) for change in changes.values()):
         return images
     return [_changed(image, *changes[own]) for image, own in zip(images, grounds, strict=True)]
 
 
-def _change(own: Ground, size: float | None, look: float | None) -> tuple[Any, float]:
+def change_to(own: Ground, size: float | None, look: float | None) -> tuple[Any, float]:
     """The zoom along each axis or None, and the turn."""
     turn = 0 if look is None or own.look is None else (look - own.look) % 360
     if size is None or own.pixel_size is None:

@@ -144,11 +144,11 @@ class Model:
     def without(self, gone: np.ndarray, choose: Callable[[str, FittedRecipe], Choice]) -> Self:
         """Without the images of this mask. All is learnt again, so that nothing of them is left."""
         self.background.simulated.get()  # Until then it holds on to the old projection.
-        kept = np.flatnonzero(~gone)
+        kept, background = np.flatnonzero(~gone), self.background.without(self.gallery.ids[gone])
         if self.family:
             choice = choose(self.family, replace(self.fitted, gallery=self.gallery.only(kept)))
-            return self.of_choice(choice, self.form, self.background)
-        return self.of(self.fitted.refitted(kept), self.form, self.choice, "", self.background)
+            return self.of_choice(choice, self.form, background)
+        return self.of(self.fitted.refitted(kept), self.form, self.choice, "", background)
 
     def relabelled(self, labels: np.ndarray) -> Self:
         """With these labels for the same images."""

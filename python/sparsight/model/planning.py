@@ -27,7 +27,7 @@ class Choice(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        if self.right is None:
+        if self.right is None or len(self.fitted.classifier.classes_) == 1:
             return ""
         if len(self.right) == 0:
             return "no class has a second image to test it on"

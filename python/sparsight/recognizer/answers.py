@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sparsight.datasets.manifests import NO_CLASS_SUFFIX
+
 
 @dataclass(frozen=True, eq=False)
 class Assessment:
@@ -35,6 +37,10 @@ class Assessment:
 def check_rate(rate: Any) -> None:
     if rate is not None and not (isinstance(rate, numbers.Real) and 0 < float(rate) < 1):
         raise ValueError(f"false_reject must be a share between 0 and 1, got {rate!r}")
+
+
+def unlike_classes(unknown: Any, classes: np.ndarray) -> Any:
+    return f"{unknown}{NO_CLASS_SUFFIX}" if unknown in classes.tolist() else unknown
 
 
 def with_unknown(labels: np.ndarray, rejected: np.ndarray, unknown: Any) -> np.ndarray:

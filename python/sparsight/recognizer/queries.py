@@ -17,6 +17,18 @@ PixelSize: TypeAlias = float | tuple[float, float] | None
 Look: TypeAlias = str | float | None
 
 
+def checked_ground(model: Model, pixel_size: PixelSize, look: Look) -> Ground:
+    """The options of a query, which mean something only beside the model's own."""
+    given = given_ground(pixel_size, look)
+    for name in ("pixel_size", "look"):
+        if getattr(given, name) is not None and getattr(model.form, name) is None:
+            raise ValueError(
+                f"the model does not know its training images' {name}, so it cannot bring others "
+                f"to it; fit it with {name}= (--{name.replace('_', '-')})"
+            )
+    return given
+
+
 def on_model_ground(
     model: Model,
     X: Any,
@@ -26,13 +38,7 @@ def on_model_ground(
     paths: Sequence[Any] | None = None,
 ) -> Any:
     """Images at the model's pixel size and look, or `X` itself if nothing is known to differ."""
-    form, given = model.form, given_ground(pixel_size, look)
-    for name in ("pixel_size", "look"):
-        if getattr(given, name) is not None and getattr(form, name) is None:
-            raise ValueError(
-                f"the model does not know its training images' {name}, so it cannot bring others "
-                f"to it; fit it with {name}= (--{name.replace('_', '-')})"
-            )
+    form, given = model.form, checked_ground(model, pixel_size, look)
     if form.pixel_size is None and form.look is None:
         return X
     sources = paths if paths is not None else X if isinstance(X, list | tuple) else None

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.base import (
     ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
+    clone,
 )
 from sklearn.metrics import accuracy_score
 from sklearn.pipeline import Pipeline
@@ -20,6 +22,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from sparsight._paths import PathLike
 from sparsight.classifiers.base import ResidualClassifier
+from sparsight.datasets.boxes import Scene
 from sparsight.features._images import ImagesLike
 from sparsight.io.bands import Bands, check_bands
 from sparsight.model.explanation import Explanation, take_apart
@@ -32,11 +35,14 @@ from sparsight.model.store import FeatureStore
 from sparsight.model.suggesting import suggest
 from sparsight.recipes.registry import AUTO
 from sparsight.recognizer import inputs
-from sparsight.recognizer.answers import Assessment, check_rate, with_unknown
+from sparsight.recognizer.answers import Assessment, check_rate, unlike_classes, with_unknown
 from sparsight.recognizer.attributes import FittedAttributes
 from sparsight.recognizer.fitting import build_stages, choose_again, fit_model
-from sparsight.recognizer.queries import Look, PixelSize, Queries, on_model_ground
+from sparsight.recognizer.queries import Look, PixelSize, Queries, checked_ground, on_model_ground
 from sparsight.recognizer.reading import side_for
+from sparsight.scenes.detections import Detections
+from sparsight.scenes.detector import THRESHOLD, TILE, Detector
+from sparsight.scenes.training import cut_targets, with_clutter
 
 Samples = ImagesLike | FeatureStore
 
@@ -186,6 +192,16 @@ class Recognizer(
         model = fit_model(parameters, stages, form, examples, None if is_changed else store)
         return self._adopt(model if background is None else self._with(model, background))
 
+    def fit_scenes(self, scenes: Sequence[Scene], *, root: PathLike | None = None) -> Self:
+        """Learn the boxed targets of scenes, and the rest of each scene as background.
+
+        `scenes` come from `sparsight.datasets.load_boxes`, or are made as `Scene`.
+        """
+        chips, given = cut_targets(scenes), given_ground(self.pixel_size, self.look)
+        paths = [scenes[position].source for position in chips.scenes]
+        model = clone(self).fit(chips.images, chips.labels, paths=paths, root=root).model_
+        return self._adopt(with_clutter(model, scenes, given, self.n_threads))
+
     def add(
         self,
         X: ImagesLike,
@@ -331,6 +347,31 @@ class Recognizer(
         parts = take_apart(model.fitted, queries.groups[0][1], found.features)
         own = found.labels.item(0), model.classes, found.probabilities[0], found.residuals[0]
         return Explanation(*own, familiarity=float(found.familiarity[0]), **parts)
+
+    def detect(
+        self,
+        scene: np.ndarray | PathLike,
+        pixel_size: PixelSize = None,
+        look: Look = None,
+        *,
+        threshold: float = THRESHOLD,
+    ) -> Detections:
+        """Find and name the targets in a scene of any size. A lower `threshold` finds more."""
+        return self.detector(pixel_size, look, threshold=threshold).detect(scene)
+
+    def detector(
+        self,
+        pixel_size: PixelSize = None,
+        look: Look = None,
+        *,
+        threshold: float = THRESHOLD,
+        tile: int = TILE,
+    ) -> Detector:
+        """What `detect` uses, for many scenes, a progress bar or a cluster."""
+        model, given = self._fitted(), checked_ground(self._fitted(), pixel_size, look)
+        least = None if self.false_reject is None else self._threshold(model)
+        name = partial(with_unknown, unknown=unlike_classes(self.unknown, model.classes))
+        return Detector(model, name, least, given, threshold, tile, self.n_threads)
 
     def suggest(
         self, X: Samples, n: int = 10, pixel_size: PixelSize = None, look: Look = None

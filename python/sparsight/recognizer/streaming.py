@@ -12,10 +12,10 @@ from threadpoolctl import ThreadpoolController
 from sparsight._context import setting
 from sparsight._native import thread_cap, thread_count
 from sparsight._text import reason
-from sparsight.datasets.manifests import NO_CLASS_SUFFIX
 from sparsight.datasets.queries import Query
 from sparsight.io.batches import Outcome, stream_images
 from sparsight.io.headers import UNSAID, Ground
+from sparsight.recognizer.answers import unlike_classes
 from sparsight.recognizer.queries import on_model_ground
 from sparsight.recognizer.recognizer import Recognizer
 
@@ -103,8 +103,7 @@ def answer_images(
 
 def no_class(model: Recognizer) -> Any:
     """The answer for an image of no class. It differs from a class that is called "unknown"."""
-    is_taken = model.unknown in model.classes_.tolist()
-    return f"{model.unknown}{NO_CLASS_SUFFIX}" if is_taken else model.unknown
+    return unlike_classes(model.unknown, model.classes_)
 
 
 def _placed(model: Recognizer, name: object, image: Outcome, ground: Ground) -> Outcome:

@@ -20,6 +20,7 @@ from sparsight.model.fitted import FittedRecipe
 from sparsight.model.form import Form
 from sparsight.model.gallery import Gallery
 from sparsight.model.model import Model, lazy_samples
+from sparsight.model.screen import SCREEN_ARRAYS, Screen
 from sparsight.recipes import Stages
 
 _STAGES = ("prepare", "views", "describe", "project", "classify")
@@ -57,6 +58,8 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
         "calibration.rates": calibration.rates,
         "calibration.thresholds": calibration.thresholds,
     }
+    if (screen := model.background.screen) is not None:
+        arrays |= {f"screen.{name}": getattr(screen, name) for name in SCREEN_ARRAYS}
     writer = StepWriter(arrays)
     stages = {name: writer.write(getattr(model.stages, name), name) for name in _STAGES}
     recipe, given = parameters["recipe"], dict(parameters["options"] or {})
@@ -96,6 +99,7 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
             "n_learnt": model.fitted.n_learnt,
             "n_calibrated": model.n_calibrated,
         },
+        **({} if screen is None else {"screen": {"outshine": screen.outshine}}),
         "calibration": {
             "n_held_out": calibration.n_held_out,
             "inverse_temperature": calibration.inverse_temperature,
@@ -144,7 +148,7 @@ def decode(document: Document) -> Parts:
     def assemble(fitted: FittedRecipe) -> tuple[Model, dict[str, Any]]:
         words = str(recipe["choice"]), str(recipe["verdict"]), str(recipe.get("family", ""))
         n_images, n_classes = map(int, recipe.get("n_chosen", (1, 1)))
-        background = Background(Lazy.of(simulated), examples)
+        background = Background(Lazy.of(simulated), examples, _decode_screen(content, arrays))
         n_calibrated, samples = int(images["n_calibrated"]), arrays.get("background.samples")
         projected = lazy_samples(fitted, background) if samples is None else Lazy.of(samples)
         lazy: tuple[Lazy[Any], Lazy[Any]] = projected, Lazy.of(calibration)
@@ -217,6 +221,13 @@ def _decode_calibration(
         arrays["calibration.thresholds"],
         _optional(stored.get("accuracy")),
     )
+
+
+def _decode_screen(content: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Screen | None:
+    if "screen" not in content:
+        return None
+    parts = {name: arrays[f"screen.{name}"] for name in SCREEN_ARRAYS}
+    return Screen(**parts, outshine=bool(content["screen"]["outshine"]))
 
 
 def _optional(number: Any) -> float | None:

@@ -60,6 +60,7 @@ def smoke_test(model: Model) -> None:
     _require(1 <= form.n_bands <= MAX_SIDE and 1 <= form.reduction <= MAX_SIDE, "input")
     given_ground(form.pixel_size, form.look)
     _require(model.family in ("", "sar", "blend"), "family")
+    _require(model.background.screen is None or model.background.screen.is_sound, "screen")
     first, picture = gallery.prepared[:1], gallery.pictures[:1]
     try:
         with allowing(MAX_STEP_BYTES), np.errstate(all="ignore"):
