@@ -16,6 +16,7 @@ GUIDES = {
     "sparsight.recognizer": "[Recognizer](recognizer.md)",
     "sparsight.recipes": "[Recognizer](recognizer.md#your-own)",
     "sparsight.datasets": "[Data](data.md) and [Formats](formats.md)",
+    "sparsight.scenes": "[Scenes](scenes.md)",
     "sparsight.evaluation": "[Evaluating](evaluation.md#from-python)",
     "sparsight.audit": "[Auditing](evaluation.md#sparsight-audit-data)",
     "sparsight.reproduce": "[The papers reproduced](results.md)",
