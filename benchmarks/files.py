@@ -1,9 +1,11 @@
-"""Decoding beside a Pillow loop, and ``sparsight predict`` over a large flat folder.
+"""Decoding beside Pillow, large photographs, no-data, and ``sparsight predict`` on many files.
 
     python benchmarks/files.py decode DATA
+    python benchmarks/files.py photographs DATA
+    python benchmarks/files.py no-data DATA
     python benchmarks/files.py predict DATA --recipe sar --files 100000
 
-DATA holds mstar/, orl/, CroppedYale/ and overhead/.
+DATA holds mstar/, orl/, CroppedYale/, overhead/ and few-shot/.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +23,14 @@ import psutil
 from PIL import Image
 
 from sparsight import Recognizer
-from sparsight.datasets import find_images, read_images, split_by_protocol
+from sparsight.datasets import (
+    Dataset,
+    find_images,
+    read_images,
+    scan,
+    split_by_protocol,
+    split_by_shots,
+)
 from timing import best_time
 
 DISTINCT = 1000
@@ -59,6 +69,62 @@ def decode(options, folder):
         times = [best_time(lambda: read(files))[0] / len(files) for read in readers.values()]  # noqa: B023
         ratio = times[0] / times[-1]
         print(name, *(f"{1e6 * each:.0f}" for each in times), f"{ratio:.1f}", sep=" | ")
+
+
+def photographs(options, folder):
+    """Twelve-megapixel JPEGs: enlarged flowers with a sensor's noise, a few of them distinct."""
+    entries, random = scan(options.data / "few-shot/flowers17"), np.random.default_rng(0)
+    noise = random.integers(0, 12, (3000, 4000, 1), np.uint8)
+    files = []
+    for number, entry in enumerate(spread(entries, options.distinct)):
+        large = np.asarray(Image.open(entry.path).convert("RGB").resize((4000, 3000)))
+        files.append(folder / f"set/{entry.label}/{number}.jpg")
+        files[-1].parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.minimum(large, 243) + noise).save(files[-1], quality=90)
+    for number in range(len(files), DISTINCT):
+        file = files[number % len(files)]
+        os.link(file, file.with_name(f"{number}.jpg"))
+    with ThreadPoolExecutor() as pool:
+        full = best_time(lambda: list(pool.map(lambda f: Image.open(f).load() and 0, files[:20])))
+    ours = best_time(lambda: read_images(files[:20], side=256))
+    print(f"ms a file: Pillow on threads {50 * full[0]:.1f}, reduced {50 * ours[0]:.1f}")
+    for command in ("fit -o model", "evaluate --keep-duplicates", "audit"):
+        seconds, peak = run(*command.split(), "set", folder=folder)
+        print(f"{command}: {seconds:.0f} s, peak {peak / 1e6:.0f} MB")
+
+
+def with_gaps(image, kind, seed):
+    (height, width), random = image.shape[:2], np.random.default_rng(seed)
+    rows, columns = np.indices((height, width))
+    cells = random.random((16, 16)) < 0.1
+    gaps = {
+        "none": rows < 0,
+        "border": np.minimum.reduce([rows, columns, rows[::-1], columns[:, ::-1]]) < 2,
+        "wedge": rows / height + columns / width < 0.7,
+        "holes": cells[16 * rows // height, 16 * columns // width],
+    }[kind]
+    spoilt = image.astype(np.float32)
+    spoilt[gaps] = np.nan
+    return spoilt
+
+
+def no_data(options, folder):
+    """Accuracy with gaps in the queries, and then in the training images too."""
+    soc = split_by_protocol(options.data / "mstar", "mstar-soc")
+    splits = {"MSTAR": (split_by_shots(soc.train, 30).train, soc.test)}
+    for name in ("few-shot/eurosat", "orl"):
+        split = split_by_shots(scan(options.data / name), 5)
+        splits[name] = split.train, split.test
+    for name, (train, test) in splits.items():
+        train, test = Dataset.read(train), Dataset.read(test[:: len(test) // 400 + 1])
+        recipe, clean = "sar" if name == "MSTAR" else "auto", None
+        for kind in ("none", "border", "wedge", "holes"):
+            examples = [with_gaps(own, kind, 10_000 + i) for i, own in enumerate(train.images)]
+            queries = [with_gaps(own, kind, i) for i, own in enumerate(test.images)]
+            model = Recognizer(recipe, deep=False).fit(examples, train.labels)
+            clean = clean or model
+            scores = (f"{own.score(queries, test.labels):.1%}" for own in (clean, model))
+            print(name, recipe, len(test), kind, *scores, sep=" | ")
 
 
 def predict(options, folder):
@@ -108,12 +174,14 @@ def run(*arguments, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("task", choices=["decode", "predict"])
+    tasks = {"decode": decode, "photographs": photographs, "no-data": no_data, "predict": predict}
+    parser.add_argument("task", choices=tasks)
     parser.add_argument("data", type=Path)
     parser.add_argument("--recipe", default="sar")
     parser.add_argument("--files", type=int, default=100_000)
     parser.add_argument("--train", type=int, default=100, help="how many images the model learns")
+    parser.add_argument("--distinct", type=int, default=100, help="of the 1,000 photographs")
     parser.add_argument("--png", type=int, metavar="SIDE", help="make the chips small PNG files")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        {"decode": decode, "predict": predict}[options.task](options, Path(name))
+        tasks[options.task](options, Path(name))

@@ -14,7 +14,7 @@ import numpy as np
 from sparsight._memory import require_memory
 from sparsight._native import thread_count
 from sparsight.io.bands import Bands, Picked, check_bands
-from sparsight.io.images import Source, read_reduced
+from sparsight.io.images import Source, name_of, read_reduced
 
 Progress: TypeAlias = Callable[[int], object]
 OnError: TypeAlias = Callable[[Any, Exception], object]
@@ -22,10 +22,10 @@ Outcome: TypeAlias = np.ndarray | Exception
 
 # The first file of each run decides how the others are read.
 _RUN_FILES = 256
-# On smaller images, threads lose more in handing over the GIL than they gain.
-_THREADED_BYTES = 40_000
+# On smaller images, threads lose more in handing over the GIL than they gain. PNG is slow to unpack.
+_THREADED_BYTES, _PNG_EFFORT = 80_000, 6
 # A thread is given about so many bytes of pixels at a time, in at most so many files.
-_TASK_BYTES, _TASK_FILES = 2 << 20, 8
+_TASK_BYTES, _TASK_FILES = 2 << 20, 16
 # Before more than a few files are read, some are tried, to tell the memory that all will take.
 _FEW_FILES = 100
 _TRIAL_FILES = 5
@@ -121,7 +121,8 @@ def stream_images(
             yield (first := read(path))
             others = islice(remaining, _RUN_FILES - 1)
             n_bytes = _TASK_BYTES if first.full_size else getattr(first.outcome, "nbytes", 0)
-            if n_threads == 1 or n_bytes < _THREADED_BYTES:
+            effort = _PNG_EFFORT if name_of(path).lower().endswith(".png") else 1
+            if n_threads == 1 or effort * n_bytes <= _THREADED_BYTES:
                 yield from map(read, others)
             else:
                 count = min(max(_TASK_BYTES // n_bytes, 1), _TASK_FILES)

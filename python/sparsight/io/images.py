@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import PurePath
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -30,6 +31,7 @@ from sparsight.io.side_files import mask_beside, value_beside
 PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | bytes | bytearray | BinaryIO | Image.Image
 
+_PATHS = (str, PurePath, os.PathLike)  # The last alone is slow to test.
 # A larger file is read only once its start shows it to be an image.
 _FIRST_BYTES = 1 << 20
 
@@ -64,6 +66,9 @@ def read_image(path: Source, *, bands: Bands = None, side: int | None = None) ->
 def read_reduced(source: Source, bands: Picked, side: int | None) -> Decoded:
     """`read_image`, which also tells the full size of a photograph that it has reduced."""
     pixels, full_size = decode(source, side)
+    is_plain = type(pixels) is np.ndarray and pixels.dtype.kind == "u" and pixels.shape[2:] != (1,)
+    if is_plain and bands in (None, "all"):  # Most small files, whose time is mostly calls.
+        return Decoded(tidy(pixels), full_size)
     try:
         return Decoded(tidy(without_gaps(choose_bands(pixels, bands))), full_size)
     except ValueError as error:
@@ -78,12 +83,11 @@ def read_variable(path: PathLike, name: str) -> np.ndarray:
 
 def is_source(value: Any) -> bool:
     """Whether it is something to decode, unlike an array."""
-    kinds = str | os.PathLike | bytes | bytearray | Image.Image
-    return isinstance(value, kinds) or hasattr(value, "read")
+    return isinstance(value, (*_PATHS, bytes, bytearray, Image.Image)) or hasattr(value, "read")
 
 
 def name_of(source: Any) -> str:
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, _PATHS):
         return os.fspath(source)
     return str(getattr(source, "filename", None) or getattr(source, "name", "the image"))
 
@@ -93,7 +97,7 @@ def decode(source: Source, side: int | None = None) -> Decoded:
     if isinstance(source, Image.Image):
         return explained(source, "Pillow", lambda: from_pillow(source.copy(), side))
     content, kind = read_content(source)
-    if kind != "TIFF" or not isinstance(source, str | os.PathLike):
+    if kind != "TIFF" or not isinstance(source, _PATHS):
         return explained(source, kind, decoder_of(kind), content, side)
     mask, value = mask_beside(source), value_beside(source)
     if mask is None and value is None:
@@ -107,7 +111,7 @@ def decode(source: Source, side: int | None = None) -> Decoded:
 
 def read_content(source: Any) -> tuple[bytes, str]:
     """A file's bytes, and their format."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, _PATHS):
         size = file_size(source, MAX_FILE_BYTES)
         with open(source, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much)
             content = file.read(min(size, _FIRST_BYTES))
@@ -152,7 +156,7 @@ def choose_bands(pixels: np.ndarray, bands: Picked) -> np.ndarray:
 
 def tidy(pixels: np.ndarray) -> np.ndarray:
     """Grey if its colours are equal, and in one writable block in the machine's byte order."""
-    if is_grey(pixels):
+    if pixels.ndim == 3 and is_grey(pixels):
         pixels = pixels[..., 0]
     if pixels.dtype.isnative and pixels.flags.carray:
         return pixels

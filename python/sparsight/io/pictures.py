@@ -70,7 +70,7 @@ def decode_netpbm(content: bytes, side: int | None) -> Decoded:
     levels = np.ndarray(shape, stored, content, offset)
     if maximum != full:
         levels = np.minimum(np.rint(levels * (full / maximum)), full).astype(stored)
-    return reduce(levels, side)
+    return reduce(levels, side) if side else Decoded(levels)
 
 
 def decode_picture(name: str, content: bytes, side: int | None) -> Decoded:
@@ -87,12 +87,10 @@ def from_pillow(image: Image.Image, side: int | None = None) -> Decoded:
     ImageOps.exif_transpose(image, in_place=True)
     if is_wide != (image.width > image.height):
         full = full[::-1]
-    if image.mode in _PLAIN_MODES and not image.has_transparency_data:
-        pixels = np.asarray(image)
-    elif image.has_transparency_data:
+    if image.has_transparency_data:
         pixels = without_alpha(np.asarray(image.convert("RGBA")))
     else:
-        pixels = np.asarray(image.convert("RGB"))
+        pixels = np.asarray(image if image.mode in _PLAIN_MODES else image.convert("RGB"))
     return reduce(pixels, side, full if size else None)
 
 

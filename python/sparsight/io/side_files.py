@@ -25,4 +25,5 @@ def value_beside(path: str | os.PathLike[str]) -> float | None:
 
 def _beside(path: str | os.PathLike[str], suffix: str) -> str | None:
     name = os.fspath(path) + suffix
-    return name if os.path.isfile(name) else None  # noqa: PTH113 (a Path costs more than the call)
+    # There is seldom one, and `access` says so the soonest.
+    return name if os.access(name, os.R_OK) and Path(name).is_file() else None

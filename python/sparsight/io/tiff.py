@@ -2,6 +2,7 @@
 
 import io
 import math
+import operator
 import re
 from typing import Any
 
@@ -26,7 +27,7 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
     from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
     with TiffFile(io.BytesIO(content)) as file:
-        series = _main_series(file)
+        series = _main_series(file) if len(file.pages) > 1 else None
         page = file.pages.first if series is None else series.keyframe
         colours, bits = page.photometric, page.bitspersample
         is_plain = colours in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
@@ -39,7 +40,7 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
         pixels, tags = _read(page, series, len(content)), page.tags
         if (nodata := tags.valueof(_GDAL_NODATA)) is not None:
             pixels = mask_value(pixels, float(nodata.replace(",", ".")))
-        for mask in _masks(file, page):
+        for mask in () if series is None else _masks(file, page):
             pixels = masked(pixels, _read(mask, None, len(content))[..., 0] == 0)
         if has_palette:
             pixels = look_up(pixels, np.asarray(page.colormap).T)
@@ -48,7 +49,9 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
         extras = page.extrasamples
         if extras and extras[-1] != EXTRASAMPLE.UNSPECIFIED and is_alpha(pixels[..., -1]):
             pixels = without_alpha(pixels)
-        if names := dict(_DESCRIPTION.findall(tags.valueof(_GDAL_METADATA, ""))):
+        if pixels.shape[2] == 1:
+            pixels = pixels[..., 0]
+        elif names := dict(_DESCRIPTION.findall(tags.valueof(_GDAL_METADATA, ""))):
             pixels = join_named_pairs(pixels, [names.get(str(i)) for i in range(pixels.shape[2])])
         pixels = upright(pixels, tags.valueof(ORIENTATION, 1))
         # A raster's pixels have a size on the ground, which must stay true.
@@ -56,31 +59,27 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
 
 
 def _main_series(file: Any) -> Any:
-    """The largest image, which thumbnails may precede; or None if there is only one page."""
-    if len(file.pages) == 1:
-        return None
+    """The largest image, which thumbnails may precede."""
     pictures = [series for series in file.series if not series.keyframe.is_mask]
     return max(pictures, key=lambda own: own.keyframe.imagelength * own.keyframe.imagewidth)
 
 
 def _masks(file: Any, page: Any) -> list[Any]:
-    others = [own.aspage() for own in file.pages[1:3]] if len(file.pages) > 1 else []
+    others = [own.aspage() for own in file.pages[1:3]]
     return [own for own in others if own.is_mask and own.shaped[2:4] == page.shaped[2:4]]
 
 
 def _read(page: Any, series: Any, n_bytes: int) -> np.ndarray:
     """Shape (h, w, bands)."""
-    whole = page if series is None else series
     if page.dtype is None:
         raise ValueError(f"its {page.bitspersample}-bit samples are of an unknown kind")
-    is_stack = series is not None and not set(series.axes) & set("CEQ")
-    whole = page if is_stack else whole
+    whole = page if series is None or set(series.axes).isdisjoint("CEQ") else series
     area = page.imagelength * page.imagewidth
     check_pixels(page.imagelength, page.imagewidth, whole.nbytes // max(area, 1))
     if page.is_tiled:
         check_pixels(page.tilelength * page.tiledepth, page.tilewidth, page.dtype.itemsize)
-    ends = np.add(page.dataoffsets, page.databytecounts, dtype=float)
-    if len(ends) < math.prod(page.chunked) or ends.max() > n_bytes:
+    ends = list(map(operator.add, page.dataoffsets, page.databytecounts))
+    if len(ends) < math.prod(page.chunked) or max(ends) > n_bytes:
         raise ValueError("it is cut short")
     pixels = whole.asarray(maxworkers=1)
     if whole.axes == "YX":
