@@ -27,6 +27,7 @@ ORIENTATION = 274
 _ORIENTATION_KEYS = frozenset({"exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif"})
 _PNG_NOTES = (b"XML:com.adobe.xmp\0", b"Raw profile type exif\0")
 _PLAIN_MODES = frozenset({"L", "RGB", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
+_NETPBM_TYPES = (np.dtype("u1"), 255), (np.dtype(">u2"), 65535)
 _RAW_MAXIMA: dict[Any, int] = {"L": 255, "RGB": 255, "I;16B": 65535}
 
 
@@ -57,14 +58,15 @@ def decode_png(content: bytes, side: int | None) -> Decoded:
 def decode_netpbm(content: bytes, side: int | None) -> Decoded:
     """Pillow finds the levels. It would itself scale them one by one."""
     image = PpmImageFile(io.BytesIO(content))
-    check_pixels(image.height, image.width, 1 if image.mode == "L" else 4)
+    (width, height), mode = image.size, image.mode
+    check_pixels(height, width, 1 if mode == "L" else 4)
     codec, _, offset, layout = cast(Any, image.tile[0])
     maximum: Any = layout[-1] if codec == "ppm" else _RAW_MAXIMA.get(layout)
-    if maximum is None or image.mode not in ("L", "I", "RGB"):
+    if maximum is None or mode not in ("L", "I", "RGB"):
         pixels = from_pillow(image).pixels
-        return reduce(pixels.astype(np.uint16) if image.mode == "I" else pixels, side)
-    stored, full = (np.dtype("u1"), 255) if maximum <= 255 else (np.dtype(">u2"), 65535)
-    shape = (image.height, image.width, 3)[: 3 if image.mode == "RGB" else 2]
+        return reduce(pixels.astype(np.uint16) if mode == "I" else pixels, side)
+    stored, full = _NETPBM_TYPES[maximum > 255]
+    shape = (height, width, 3) if mode == "RGB" else (height, width)
     if len(content) - offset < math.prod(shape) * stored.itemsize:
         raise ValueError("it is cut short")
     levels = np.ndarray(shape, stored, content, offset)
