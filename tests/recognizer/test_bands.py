@@ -120,3 +120,5 @@ def test_photographs_are_reduced_unless_a_recipe_sees_a_window(tmp_path):
     model = Recognizer("pixels").fit(data.paths, data.labels)
     assert (model.sample_shape_, model.model_.form.reduction) == ((256, 341), 600 / 256)
     assert_allclose(model.transform(data.paths), model.transform(data.images), atol=1.5)
+    many = Recognizer("pixels").fit(small.images[:, ::2, ::2], data.labels, paths=data.paths)
+    assert many.model_.form.side == 128

@@ -1,5 +1,6 @@
 """Shrinking a photograph to what a recipe needs of it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,10 @@ from PIL import Image
 
 from sparsight.io.missing import find_missing, masked
 
+#: The shorter side at which photographs are kept while they are few.
+PHOTOGRAPH_SIDE = 256
+# Many are kept smaller, so as to take the memory of this many, but at no less than half the side.
+_FEW_PHOTOGRAPHS = 256
 # Smaller images take little memory as they are.
 _LARGE_AREA = 512 * 512
 _LEAST_FACTOR = 1.5
@@ -15,6 +20,12 @@ _LEAST_FACTOR = 1.5
 class Decoded(NamedTuple):
     pixels: np.ndarray  # upright, (h, w) or (h, w, bands), and masked where there is no data
     full_size: tuple[int, int] | None = None  # in the file, if they were reduced
+
+
+def affordable_side(n_images: int) -> int:
+    """The shorter side at which to keep so many photographs."""
+    share = math.sqrt(_FEW_PHOTOGRAPHS / max(n_images, _FEW_PHOTOGRAPHS))
+    return max(32 * round(share * PHOTOGRAPH_SIDE / 32), PHOTOGRAPH_SIDE // 2)
 
 
 def reduced_size(height: int, width: int, side: int | None) -> tuple[int, int] | None:

@@ -19,6 +19,7 @@ from sparsight.features._images import (
 )
 from sparsight.features.intensity import to_grey
 from sparsight.io.bands import Picked, count_bands
+from sparsight.io.reduction import reduce
 from sparsight.model.bands import to_bands
 from sparsight.model.vectors import as_vectors
 
@@ -90,7 +91,11 @@ class Form:
 
     def read_stored(self, X: Any, n_threads: int | None) -> Images:
         """Images with all their bands, and no more pixels than the model needs."""
-        return read_pixels(X, n_threads, self.side)
+        images = read_pixels(X, n_threads, self.side)
+        if self.reduction == 1:
+            return images
+        # The training images' finest detail is gone, so that of an array must go too.
+        return [reduce(image, self.side).pixels for image in images]
 
     def in_bands(self, images: Images) -> Images:
         """From `read_stored`'s bands to the model's. It must not be done twice."""

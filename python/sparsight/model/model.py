@@ -50,6 +50,8 @@ class Model:
     @classmethod
     def of_choice(cls, choice: Choice, form: Form, background: Background | None = None) -> Self:
         fitted = choice.fitted
+        if fitted.stages.side is None:
+            form = replace(form, side=None)
         if form.look is None and choice.family == "sar":
             turns = [step.degrees for step in fitted.stages.prepare if isinstance(step, Turn)]
             form = replace(form, look=-float(sum(turns)) % 360)
@@ -68,7 +70,7 @@ class Model:
         background: Background | None = None,
     ) -> Self:
         """A model that will calibrate itself when first asked."""
-        form = replace(form, radar=form.radar or fitted.stages.radar, side=fitted.stages.side)
+        form = replace(form, radar=form.radar or fitted.stages.radar)
         background = background or Background.of(form, fitted.stages, fitted.samples[0, 0].size)
         calibration = Lazy(partial(calibrate, fitted, background, form.radar))
         samples = lazy_samples(fitted, background)

@@ -78,7 +78,11 @@ class FeatureStore:
 
     @property
     def images(self) -> Images:
-        return take(self._shelf.images, self._positions)
+        images = self._shelf.images
+        is_whole = np.array_equal(self._positions, np.arange(len(images)))
+        return (
+            images if is_whole and isinstance(images, np.ndarray) else take(images, self._positions)
+        )
 
     @property
     def seconds(self) -> float:

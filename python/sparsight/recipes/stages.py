@@ -14,9 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from sparsight._memory import require_memory
 from sparsight.features import Crop, Frame, Ranks, Resample, Subsample, Views
 from sparsight.features._images import Images, check_size, concatenate, empty
-
-#: The shorter side at which photographs are kept, unless a recipe sees more.
-PHOTOGRAPH_SIDE = 256
+from sparsight.io.reduction import PHOTOGRAPH_SIDE as PHOTOGRAPH_SIDE
 
 # Images, or views, whose features are held at once.
 _BATCH = 512
@@ -78,10 +76,10 @@ class Stages:
 
     @property
     def side(self) -> int | None:
-        """The shorter side that a photograph needs, or None if it must keep all its pixels."""
+        """The longer side to which whole images are resampled, if that is the first step."""
         match self.prepare[:1]:
             case [Resample(size=size, crop=None) | Subsample(size=size) | Frame(size=size)]:
-                return max(PHOTOGRAPH_SIDE, *check_size(size))
+                return max(check_size(size))
         return None
 
     @property

@@ -22,7 +22,7 @@ from sparsight.model.gallery import Examples, Gallery
 from sparsight.model.ground import common_ground, grounds_of, regrid
 from sparsight.model.model import Model
 from sparsight.model.vectors import as_vectors
-from sparsight.recognizer.reading import usual_reduction
+from sparsight.recognizer.reading import reduction_of
 
 # Learning from them takes time that grows with the cube of their number.
 MOST_UNLABELLED = 1000
@@ -51,8 +51,9 @@ def read_training(
     pixel_size, look = common_ground(grounds)
     placed = regrid(read, grounds, pixel_size, look)
     form, images = Form.read_examples(placed, n_threads)
-    form = replace(form, pixel_size=pixel_size, look=look, bands=picked, side=side)
-    return replace(form, reduction=usual_reduction(files, read, side)), images, placed is not stored
+    form = replace(form, pixel_size=pixel_size, look=look, bands=picked)
+    side, reduction = reduction_of(files, read, side)
+    return replace(form, side=side, reduction=reduction), images, placed is not stored
 
 
 def read_unlabelled(sources: Any, form: Form, given: Ground, n_threads: int | None) -> Images:

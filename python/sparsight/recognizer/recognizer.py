@@ -181,7 +181,7 @@ class Recognizer(
         store = X if isinstance(X, FeatureStore) else None
         sources = _listed(X) if store is None else store.images
         given = given_ground(self.pixel_size, self.look)
-        side = side_for(stages, sources, self.n_threads)
+        side = side_for(parameters, stages, sources)
         form, images, is_changed = inputs.read_training(
             sources, paths, given, self.bands, side, self.n_threads
         )

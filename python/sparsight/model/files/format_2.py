@@ -1,7 +1,6 @@
 """The present format: a model as JSON and named arrays."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,6 +78,7 @@ def encode(model: Model, parameters: Mapping[str, Any]) -> Document:
             "shape": form.shape,
             "n_bands": form.n_bands,
             "bands": form.bands,
+            "side": form.side,
             "reduction": form.reduction,
             "bits": form.bits,
             "levels": [float(level) for level in form.levels],
@@ -119,7 +119,6 @@ def decode(document: Document) -> Parts:
     steps = {name: reader.read(content["stages"][name]) for name in _STAGES}
     form = _decode_form(content["input"])
     stages = Stages(**steps, names=tuple(content["stages"]["names"]), radar=form.radar)
-    form = replace(form, side=stages.side)
     gallery = Gallery(
         ids=arrays["images.ids"],
         labels=np.array(images["labels"], _LABEL_TYPES[images["label_type"]]),
@@ -196,6 +195,7 @@ def _decode_form(stored: Mapping[str, Any]) -> Form:
         shape=tuple(map(int, stored["shape"])),
         n_bands=int(stored["n_bands"]),
         bands=check_bands(stored["bands"]),
+        side=stored.get("side") and int(stored["side"]),
         reduction=float(stored.get("reduction", 1)),
         bits=stored["bits"] and int(stored["bits"]),
         levels=(float(low), float(high)),

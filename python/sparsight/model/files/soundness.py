@@ -58,6 +58,7 @@ def smoke_test(model: Model) -> None:
     _require(len(form.shape) <= 2 and min(form.shape, default=1) >= 1, "sample shape")
     _require(min(form.typical_size) >= 1 and max(form.typical_size) <= MAX_SIDE, "sample shape")
     _require(1 <= form.n_bands <= MAX_SIDE and 1 <= form.reduction <= MAX_SIDE, "input")
+    _require(form.side is None or form.side > 0, "input")
     given_ground(form.pixel_size, form.look)
     _require(model.family in ("", "sar", "blend"), "family")
     _require(model.background.screen is None or model.background.screen.is_sound, "screen")
