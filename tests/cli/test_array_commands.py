@@ -9,7 +9,7 @@ from scipy.io import savemat
 
 from sparsight.datasets import load
 
-pytest.importorskip("pymatreader")
+pytest.importorskip("h5py")
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_a_model_fitted_to_an_array_takes_picture_files(run, digits):
 
 def test_sources_mix_in_order_and_broken_rows_are_marked(run, digits):
     rows = digits.images[[0, 10, 20]].reshape(3, -1).astype(float)
-    rows[1, 5] = np.nan
+    rows[1] = np.nan
     np.save("rows.npy", rows)
     np.save("one.npy", digits.images[10])
     Path("cut.mat").write_bytes(b"MATLAB 5.0")

@@ -88,6 +88,7 @@ def test_a_full_disk_is_named_and_loses_nothing(model, command):
 
     def fill():
         sys.stdout = io.StringIO()
+        sys.dont_write_bytecode = True  # It would be cut short too.
         resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
 
     status, errors = finish(start(f"{command} -o old --force", fill))

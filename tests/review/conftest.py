@@ -50,7 +50,7 @@ def reviewing(pile):
 
     @contextmanager
     def reviewing(model=None):
-        pool, manifest = Pool([pile]), Manifest(Path("answers.csv"))
+        pool, manifest = Pool.of_files([pile]), Manifest(Path("answers.csv"))
         student = Student(pool, Recognizer("pixels"))
         if model is not None:
             student = Student.of(pool, model, {}, manifest.answers)

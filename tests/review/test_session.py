@@ -84,8 +84,8 @@ def test_the_model_follows_the_manifest_and_learns_nothing_twice(pile):
     answers = {Item(f"{pile / name}.png"): Answer("labelled", own) for name, own in given.items()}
     answers[Item(str(pile / "c0-3.png"))] = Answer("skipped")
     answers[Item(str(pile / "blank.png"))] = Answer("background")
-    Student.of(Pool([pile]), model, {}, answers).finished(answers).save("model")
+    Student.of(Pool.of_files([pile]), model, {}, answers).finished(answers).save("model")
     model = load("model")
     assert [Path(path).stem for path in model.paths_] == ["c0-0", "c1-1", "c2-2", "c1-4"]
     assert (model.labels_.tolist(), len(model.model_.background.examples)) == ([0, 1, 2, 1], 1)
-    assert Student.of(Pool([pile]), model, {}, answers).finished(answers) is model
+    assert Student.of(Pool.of_files([pile]), model, {}, answers).finished(answers) is model

@@ -21,6 +21,7 @@ from sparsight.datasets import (
     split_by_protocol,
 )
 from sparsight.datasets.dataset import read_entries
+from sparsight.datasets.names import spelt_as
 from sparsight.datasets.splits import fold
 from sparsight.evaluation.controls import Control, background_control, size_control
 from sparsight.evaluation.experiment import Experiment, Round
@@ -121,9 +122,10 @@ def _entries(
         return marked(sides.train, "train") + marked(sides.test, "test")
     entries = listed(data)
     if test is not None:
-        return marked(side_of(entries, "train"), "train") + marked(
-            side_of(listed(test), "test"), "test"
-        )
+        train, others = side_of(entries, "train"), side_of(listed(test), "test")
+        labels = spelt_as([entry.label for entry in train], [entry.label for entry in others])
+        others = [replace(entry, label=own) for entry, own in zip(others, labels, strict=True)]
+        return marked(train, "train") + marked(others, "test")
     return entries if has_split_folders(entries) else marked(entries, "")
 
 
@@ -136,7 +138,13 @@ def _read(
     sound = [entry for entry in read if isinstance(entry.content, np.ndarray)]
     if not sound:
         raise ValueError(f"every image is broken; for example, {next(iter(errors.values()))}")
-    return Dataset.read(sound, side=PHOTOGRAPH_SIDE), errors
+    if not any("full_size" in entry.metadata for entry in sound):
+        return Dataset.read(sound, side=PHOTOGRAPH_SIDE), errors
+    # To stack photographs would hold them twice.
+    images, labels, paths, metadata = map(
+        list, zip(*((e.content, e.label, e.path, e.metadata) for e in sound), strict=True)
+    )
+    return Dataset(images, np.array(labels), paths, metadata, PHOTOGRAPH_SIDE), errors
 
 
 def _classes(entries: list[Entry], data: Dataset, splits: np.ndarray) -> list[ClassSummary]:

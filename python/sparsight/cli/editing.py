@@ -42,15 +42,18 @@ def add(
     from sparsight.datasets.training import find_groups
     from sparsight.model.labels import labels_like
     from sparsight.recognizer.inputs import Files
+    from sparsight.recognizer.queries import on_model_ground
 
     with _editing(model, out, weights, force) as recognizer:
         train, background = read_training(data, layout, skip_broken, recognizer, label=label)
         labels = labels_like(recognizer.classes_, train.labels.tolist())
-        files, known = Files(recognizer.model_), recognizer.labels_
+        state, files, known = recognizer.model_, Files(recognizer.model_), recognizer.labels_
+        placed = on_model_ground(state, train.images, pixel_size, look, None, train.paths)
+        seen = state.form.read_more(placed, state.stages.window, None)
         new = [
             at
             for at, path in enumerate(train.paths)
-            if labels[at] not in known[files.find(absolute(str(path)), train.images[at : at + 1])]
+            if labels[at] not in known[files.find(absolute(str(path)), seen[at : at + 1])]
         ]
         if len(new) < len(train):
             print(f"The model has {len(train) - len(new):,} of these images already")

@@ -17,10 +17,11 @@ from sparsight._text import printable
 from sparsight.cli import options, outputs
 
 if TYPE_CHECKING:
+    from sparsight import Recognizer
     from sparsight.review.manifest import Manifest
-    from sparsight.review.pool import Pool
     from sparsight.review.student import Student
 
+_GROUND = "pixel_size", "look"
 # Reading it tells whether it is one.
 _MANIFEST = outputs.Kind("a review's manifest", lambda _: True)
 
@@ -31,7 +32,8 @@ def review(
         Path, Argument(metavar="MODEL", help="The model to teach. It need not exist yet.")
     ],
     paths: Annotated[
-        list[Path], Argument(metavar="PATH...", help="Images, folders or manifests to label.")
+        list[Path],
+        Argument(metavar="PATH...", help="Images, folders, manifests, or what detect wrote."),
     ],
     out: Annotated[
         Path | None,
@@ -55,8 +57,6 @@ def review(
     from sparsight.cli.display import show_saved
     from sparsight.datasets.names import some_of
     from sparsight.review.advisor import Advisor
-    from sparsight.review.manifest import Manifest
-    from sparsight.review.pool import Pool
     from sparsight.review.session import Session
 
     out = out or model.with_name(f"{model.name.removesuffix('.model')}.labels.csv")
@@ -64,8 +64,8 @@ def review(
         raise ValueError(f"the answers need a .csv file of their own, not {out}")
     outputs.require_writable(model, outputs.MODEL, force=True)  # Loading tells whether it is one.
     outputs.require_writable(out, _MANIFEST, paths)
-    pool, manifest, before = Pool(paths), Manifest(out), stamp(model)
-    first = _student(model, pool, manifest, method)
+    before = stamp(model)
+    first, manifest = _start(model, paths, out, method)
     advisor = Advisor(first, manifest.answers)
     server = Server(Session(advisor, manifest), port)
     print(f"Review at {server.address}")
@@ -75,7 +75,7 @@ def review(
             server.run()
     finally:
         taught = advisor.student.finished(manifest.answers)
-        if broken := list(pool.broken.values()):
+        if broken := list(first.pool.broken.values()):
             warnings.warn(f"left out {len(broken):,} image(s): {some_of(broken)}", stacklevel=1)
         if taught is None:
             print(f"{printable(model)} is not written, since a model needs two classes")
@@ -86,24 +86,44 @@ def review(
             show_saved(taught, model)
 
 
-def _student(path: Path, pool: "Pool", manifest: "Manifest", method: dict[str, Any]) -> "Student":
-    from sparsight import Recognizer, load
+def _start(
+    path: Path, sources: list[Path], out: Path, method: dict[str, Any]
+) -> tuple["Student", "Manifest"]:
+    from sparsight import Recognizer
+    from sparsight.datasets.boxes import has_boxes
+    from sparsight.datasets.tables import is_table
+    from sparsight.review.detections import Detected
+    from sparsight.review.manifest import Manifest
+    from sparsight.review.pool import Pool
     from sparsight.review.student import Student
 
+    are_boxes = [is_table(source) and has_boxes(source) for source in sources]
+    if any(are_boxes) and not (all(are_boxes) and path.exists()):
+        raise ValueError("detections are reviewed by themselves, with the model that found them")
     if not path.exists():
-        return Student(pool, Recognizer(**method))
+        return Student(Pool.of_files(sources), Recognizer(**method)), Manifest(out)
+    model, ground = _saved_model(path, method)
+    if any(are_boxes):  # The detector brings their chips to the model's ground.
+        pool: Pool = Detected(sources, model.detector(**ground))
+        manifest, ground = Manifest(out, pool.items), {}
+    else:
+        pool, manifest = Pool.of_files(sources), Manifest(out)
+    return Student.of(pool, model, ground, manifest.answers), manifest
+
+
+def _saved_model(path: Path, method: dict[str, Any]) -> tuple["Recognizer", dict[str, Any]]:
+    """With the images' pixel size and look. Other options may only repeat the model's own."""
+    from sparsight import Recognizer, load
+
     model = load(path, weights=method.pop("weights", None))
     if model.model_.form.is_table:
         raise ValueError(f"{path} is a model of feature vectors, and a review shows images")
     own, defaults = model.get_params(), Recognizer().get_params()
     differing = {name: value for name, value in method.items() if value != own[name]}
-    ground: dict[str, Any] = {
-        name: differing.pop(name) for name in ("pixel_size", "look") if name in differing
-    }
     for name, value in differing.items():
-        if value != defaults[name]:
+        if value != defaults[name] and name not in _GROUND:
             raise ValueError(f"{name}={value} is for a new model, and {path} was fitted without it")
-    return Student.of(pool, model, ground, manifest.answers)
+    return model, {name: value for name, value in differing.items() if name in _GROUND}
 
 
 @contextmanager

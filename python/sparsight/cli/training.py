@@ -1,5 +1,6 @@
 """Reading the labelled images of several sources as one set."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from sparsight._paths import absolute
 from sparsight.cli.display import progress_bar
 from sparsight.datasets import Dataset, Entry, choose_training, find_queries
 from sparsight.datasets.boxes import has_boxes
+from sparsight.datasets.names import spelt_as
 from sparsight.recognizer import Recognizer
 from sparsight.recognizer.reading import reading_options
 from sparsight.review.manifest import marked_background
@@ -31,6 +33,9 @@ def read_training(
             own = choose_training(source, protocol=protocol, **layout)
         else:
             own = [_entry(query, label) for query in find_queries(source, **layout)]
+        known = [*getattr(model, "classes_", ()), *(entry.label for entry in entries)]
+        labels = spelt_as(known, [entry.label for entry in own])
+        own = [replace(entry, label=text) for entry, text in zip(own, labels, strict=True)]
         entries += [entry for entry in own if _is_new(entry, source, earlier)]
     if hasattr(model, "model_"):
         reading: dict[str, Any] = {"bands": "all", "side": model.model_.form.side}

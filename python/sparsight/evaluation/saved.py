@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 
 from sparsight._warnings import each_warning_once
 from sparsight.datasets import Dataset
+from sparsight.datasets.names import spelt_as
 from sparsight.datasets.training import find_groups
 from sparsight.evaluation.experiment import Experiment, Round
 from sparsight.evaluation.open_set import OpenSet
@@ -67,7 +68,7 @@ def evaluate_fitted(
 def _plan(model: Recognizer, data: Dataset, images: Images, settings: dict[str, Any]) -> Experiment:
     """One round, which trains on the model's own pictures."""
     form, stages, own = model.model_.form, model.model_.stages, model.model_.gallery
-    labels = labels_like(model.classes_, data.labels.tolist())
+    labels = labels_like(model.classes_, spelt_as(model.classes_.tolist(), data.labels.tolist()))
     if not (is_known := np.isin(labels, model.classes_)).any():
         raise ValueError(
             f"no test class is one of the model's: {labels.item(0)!r} and "

@@ -18,9 +18,9 @@ from sparsight.model.model import Model
 #: So many images are compared with each other, and with as many labelled ones.
 MOST_COMPARED = 1024
 # The kernel is exp(-_GAMMA d^2), for features that are centred and then brought to unit length.
-_GAMMA = 1.0
+_GAMMA = 0.5
 # An image's doubt is its rank among the margins, from 0 to 1, to this power.
-_FOCUS = 2
+_FOCUS = 1
 _NOISE = 0.1
 
 

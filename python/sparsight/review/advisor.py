@@ -8,43 +8,23 @@ import os
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sparsight._text import reason
-from sparsight.model.suggesting import MOST_COMPARED, pick, shortlist
-from sparsight.review.guesses import Guess, Guesser
+from sparsight.model.suggesting import MOST_COMPARED, shortlist
+from sparsight.review.advice import QUEUE, Advice, Outlook
+from sparsight.review.guesses import Guesser
 from sparsight.review.pool import Item
 from sparsight.review.student import Answers, Student
 from sparsight.review.window import Window
 
-_QUEUE = 24
 # Images that are read at first and then at a time, and that are scored again at a time.
-_FIRST_READ, _READ, _SCORED = 48, 128, 256
+_FIRST_READ, _READ, _SCORED = 24, 128, 256
 # The whole model is taught once the answers that it lacks come to this share of its images.
 _STALE_SHARE = 0.1
-
-
-class Score(NamedTuple):
-    label: str | None
-    margin: float
-    turn: int  # of the guesser that gave it
-
-
-@dataclass(frozen=True, eq=False)
-class Advice:
-    """What to show. The queue and its guesses take account of `answers`; some scores may not."""
-
-    answers: Answers | None = None
-    queue: Sequence[Item] = ()
-    guesses: Mapping[Item, list[Guess]] = field(default_factory=dict)
-    scores: Mapping[Item, Score] = field(default_factory=dict)
-    accuracy: float | None = None
-    number: int = field(default_factory=count().__next__)
 
 
 class Advisor:
@@ -57,8 +37,7 @@ class Advisor:
         self._showing: Item | None = None
         self._window: Window | None = None
         self._tried: Answers | None = None
-        self._guesser: tuple[Guesser, Student, Answers, int] | None = None
-        self._turns = count()
+        self._guesser: Guesser | None = None
         self._places = {item: place for place, item in enumerate(student.pool.items)}
         self._unread, self._set_aside = deque(student.pool.items), deque[Item]()
         self._is_open = True
@@ -116,57 +95,29 @@ class Advisor:
                 waker.wait()
 
     def _advise(self) -> bool:
-        window, answers, showing = self._window, self._answers, self._showing
+        window, answers, showing, old = self._window, self._answers, self._showing, self.advice
         if window is None:
             return False
-        guesser, turn = self._guesser_for(window, answers)
-        shown = [showing] if showing is not None and self.is_open(showing) else []
-        window = window.extended(shown)
-        shown = [item for item in shown if item in window.features]
-        items = [item for item in window.features if self.is_open(item)]
-
-        def features(some: Sequence[Item]) -> np.ndarray:
-            return np.array([window.features[item] for item in some] or guesser.known[:0])
-
-        def publish(queue: list[Item], scores: Mapping[Item, Score]) -> None:
-            front = shown + queue
-            guesses = (
-                dict(zip(front, guesser.guesses(features(front)), strict=True)) if front else {}
-            )
-            model = window.student.model
-            self.advice = Advice(
-                answers, queue, guesses, scores, model and model.expected_accuracy_
-            )
+        guesser = self._guesser
+        if guesser is None or guesser.lens is not window.lens or guesser.answers is not answers:
+            guesser = self._guesser = Guesser(window, answers)
+        window = window.extended([showing] if showing and self.is_open(showing) else [])
+        items = list(filter(self.is_open, window.features))
+        outlook = Outlook(guesser, window, items, [item for item in items if item == showing])
 
         # First what the user is looking at, or is about to.
-        old = self.advice
-        if old.answers is not answers and (queue := [i for i in old.queue if i in items]):
-            publish(queue, old.scores)
-
-        scores = {item: old.scores[item] for item in items if item in old.scores}
-        turns = {item: scores[item].turn if item in scores else -1 for item in items}
-        stale = sorted((item for item in items if turns[item] != turn), key=turns.__getitem__)
-        due = list(dict.fromkeys([*(i for i in old.queue if i in turns), *stale[:_SCORED]]))
-        for item, own in zip(due, guesser.score(features(due)) if due else (), strict=True):
-            scores[item] = Score(*own, turn)
-        if len(stale) > _SCORED and self._answers is answers and old.queue:
+        queue = [item for item in old.queue if item in items]
+        if queue and old.answers is not answers:
+            self.advice = outlook.advice(queue, old.scores)
+        stale = outlook.stale(old.scores)
+        scores = outlook.rescored(old.scores, list(dict.fromkeys(queue + stale[:_SCORED])))
+        # A new queue waits for fresh scores, and for newer answers, while most of the old is left.
+        is_more_due = len(stale) > _SCORED or self._answers is not answers
+        if is_more_due and 4 * len(queue) > 3 * QUEUE:
             self.advice = replace(self.advice, scores=scores)
-            return True
-        rest, queue = [item for item in scores if item != showing], []
-        if rest:
-            margins = np.array([scores[item].margin for item in rest])
-            known = np.concatenate([guesser.known, features(shown)])
-            queue = [
-                rest[i] for i in pick(guesser.classifier, features(rest), margins, known, _QUEUE)
-            ]
-        publish(queue, scores)
-        return len(stale) > _SCORED
-
-    def _guesser_for(self, window: Window, answers: Answers) -> tuple[Guesser, int]:
-        kept = self._guesser
-        if kept is None or kept[1] is not window.lens or kept[2] is not answers:
-            kept = self._guesser = Guesser(window, answers), window.lens, answers, next(self._turns)
-        return kept[0], kept[3]
+        else:
+            self.advice = outlook.advice(outlook.queue(scores), scores)
+        return is_more_due
 
     def _prepare(self) -> bool:
         answers, student, window = self._answers, self.student, self._window

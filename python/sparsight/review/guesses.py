@@ -1,12 +1,13 @@
 """A model's last stage, fitted again to the answers so far. That is quick enough for every key."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from sparsight.classifiers.base import NO_SAMPLE
+from sparsight.classifiers.base import NO_SAMPLE, SparseClassifier
 from sparsight.model.suggesting import margins_of
 from sparsight.review.manifest import BACKGROUND
 from sparsight.review.pool import Item
@@ -17,6 +18,10 @@ from sparsight.review.window import Window
 NO_LABEL = ""
 _CLASSES_SHOWN = 3
 _EXAMPLES_SHOWN = 3
+# Fitting a dense code takes time that grows with the cube of their number.
+_MOST_DENSE_SAMPLES = 640
+
+_numbers = count()
 
 #: A training image: an item, or the id of one that only the model has.
 Example = Item | int
@@ -35,6 +40,7 @@ class Guesser:
     """It keeps the projection of the window's model, whatever that has yet to learn."""
 
     def __init__(self, window: Window, answers: Answers):
+        self.lens, self.answers, self.number = window.lens, answers, next(_numbers)
         student, fitted = window.student, window.model.fitted
         items = {number: item for item, number in student.ids.items()}
         examples: list[tuple[Example, str, np.ndarray]] = [
@@ -47,6 +53,10 @@ class Guesser:
         background = [item for item, answer in answers.items() if answer.status == BACKGROUND]
         more = window.views(student.unlearnt(answers) + background)
         examples += [(item, answers[item].label, samples) for item, samples in more.items()]
+
+        if not isinstance(fitted.classifier, SparseClassifier):
+            n_views = max(1, _MOST_DENSE_SAMPLES // max(len(examples), 1))
+            examples = [(example, label, own[:n_views]) for example, label, own in examples]
 
         self._examples = [example for example, _, _ in examples]
         self._labels, self._classes = np.unique([own[1] for own in examples], return_inverse=True)
@@ -61,7 +71,7 @@ class Guesser:
 
     def score(self, features: np.ndarray) -> list[tuple[str | None, float]]:
         """Each query's likeliest class, and its margin."""
-        if not self._examples:
+        if not (self._examples and len(features)):
             return [(None, 0.0)] * len(features)
         residuals = self.classifier.class_residuals(features)
         labels = self._labels[residuals.argmin(axis=1)].tolist()
@@ -69,7 +79,7 @@ class Guesser:
 
     def guesses(self, features: np.ndarray) -> list[list[Guess]]:
         """Each query's likeliest classes, the best first."""
-        if not self._examples:
+        if not (self._examples and len(features)):
             return [[] for _ in features]
         residuals = self.classifier.class_residuals(features)
         chances = np.full(residuals.shape, None)

@@ -1,7 +1,7 @@
 """The images under review."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -19,34 +19,48 @@ Result = TypeVar("Result")
 
 
 class Item(NamedTuple):
-    """An image that can be given a label."""
+    """An image that can be given a label, or a box in one."""
 
     path: str  # absolute
+    box: tuple[float, ...] = ()  # xmin, ymin, xmax and ymax
+
+    @property
+    def sides(self) -> list[str]:
+        return [f"{side:.12g}" for side in self.box]
+
+    @property
+    def name(self) -> str:
+        """What a model knows it by."""
+        return f"{self.path}[{','.join(self.sides)}]" if self.box else self.path
 
 
 class Pool:
     """The items in a seeded random order, and why any cannot be used."""
 
-    def __init__(self, sources: Iterable[Path]):
-        self.broken: dict[Item, str] = {}
-        found: dict[Item, None] = {}
+    def __init__(self, items: Iterable[Item], broken: Mapping[Item, str] | None = None):
+        found = dict.fromkeys(items)
+        self.broken = dict(broken or {}) | {
+            item: f"a manifest cannot hold the name {item.path}; rename the file"
+            for item in found
+            if not _can_be_listed(item.path)
+        }
+        listed = [item for item in found if item not in self.broken]
+        if not listed:
+            raise ValueError(": ".join(["there is nothing to review", *self.broken.values()][:2]))
+        self.items = [listed[i] for i in np.random.default_rng(0).permutation(len(listed))]
+
+    @staticmethod
+    def of_files(sources: Iterable[Path]) -> "Pool":
+        """Of images, folders and manifests."""
+        items, broken = [], {}
         for query in (query for source in sources for query in find_queries(source)):
             name, content = query if isinstance(query, tuple) else (query, None)
-            item = Item(absolute(name))
             if isinstance(content, np.ndarray):
-                raise ValueError(
-                    f"{name} is in an array file; a review's manifest lists image files"
-                )
+                raise ValueError(f"{name} is in an array file, and a manifest lists image files")
+            items.append(Item(absolute(name)))
             if content is not None:
-                self.broken[item] = reason(content)
-            elif not _can_be_listed(item.path):
-                self.broken[item] = f"a manifest cannot hold the name {name}; rename the file"
-            else:
-                found[item] = None
-        if not found:
-            raise ValueError(f"there is no image to review: {next(iter(self.broken.values()))}")
-        listed = list(found)
-        self.items = [listed[i] for i in np.random.default_rng(0).permutation(len(listed))]
+                broken[items[-1]] = reason(content)
+        return Pool(items, broken)
 
     def sources(self, items: Sequence[Item]) -> list[Any]:
         """What a `Recognizer` takes for these items."""

@@ -58,6 +58,7 @@ class Session:
             "left": sum(map(advisor.is_open, pool.items)),
             "unread": advisor.n_unread,
             "broken": len(pool.broken),
+            "firstBroken": printable(next(iter(pool.broken.values()), "")),
             "accuracy": advice.accuracy,
             "isCurrent": advice.answers is answers,
             "canUndo": bool(self._steps),
@@ -135,7 +136,7 @@ class Session:
             name = self._gallery().names[self._position(image)] or f"image {image}"
             return {"picture": f"example/{image}", "name": printable(name)}
         number = self._numbers[image]
-        name = relative(image.path, self._root) if self._root else Path(image.path).name
+        name = relative(image.name, self._root) if self._root else Path(image.name).name
         return {"number": number, "picture": f"image/{number}", "name": printable(name)}
 
     def _checked(self, label: str) -> str:

@@ -40,12 +40,13 @@ class Student:
         """For a model that may know some of the items already."""
         files, gallery = Files(model.model_), model.model_.gallery
         items = list(dict.fromkeys([*answers, *pool.items]))
-        found = pool.each(items, lambda some: [files.find(item.path) for item in some])
+        found = pool.each(items, lambda some: [files.find(item.name) for item in some])
         ids = {item: gallery.ids.item(own[0]) for item, own in found.items() if own}
         is_own = (
             len({ids[item] for item in answers if item in ids}) == len(gallery)
             and len(model.model_.background.examples) <= len(_marked(answers, BACKGROUND))
             and not (len(gallery.unlabelled) or gallery.groups.any() or ground)
+            and not pool.items[0].box
             and gallery.labels.dtype.kind == "U"
         )
         n_fitted = len(gallery) if is_own else None
@@ -86,7 +87,7 @@ class Student:
             model.relabel(list(changed), labels_like(model.classes_, list(changed.values())))
         if new := list(self.pool.each(new, lambda some: map(len, self.read(some)))):
             labels = labels_like(model.classes_, [answers[item].label for item in new])
-            model.add(self.pool.sources(new), labels, **self.ground)
+            model.add(self.pool.sources(new), labels, paths=[i.name for i in new], **self.ground)
             ids |= zip(new, model.ids_[-len(new) :].tolist(), strict=True)
         if gone := corrections.keys() - changed.keys():
             model.remove(images=gone)

@@ -270,7 +270,10 @@ function draw() {
   byId("grid").hidden = !grid;
   byId("single").hidden = grid || !current;
   byId("waiting").hidden = grid || current;
-  byId("waiting").textContent = state.left ? "Reading images…" : "Every image has an answer.";
+  byId("waiting").textContent =
+    state.left ? "Reading images…"
+    : state.broken ? `No image is left, but for ${count(state.broken)} that cannot be used. The first: ${state.firstBroken}`
+    : "Every image has an answer.";
   byId("switch-text").textContent = grid ? "One at a time" : "Grid";
   const size = grid ? grid.chosen.size : Number(current !== null);
   const label = grid ? grid.label : current && guesses[0]?.label;
