@@ -65,7 +65,7 @@ def test_pixel_size_comes_from_the_option_or_the_header(model, scene, tmp_path):
     wide = model.detect(scene.source.repeat(3, 1), pixel_size=(0.2, 0.2 / 3))
     assert_finds(wide, scene.boxes * [3, 1, 3, 1], scene.labels)
     write_geotiff(tmp_path / "fine.tif", scene.source.repeat(2, 0).repeat(2, 1), pixel_size=0.1)
-    assert_finds(model.detect(tmp_path / "fine.tif"), 2 * scene.boxes, scene.labels)
+    assert_finds(model.detect(tmp_path / "fine.tif", threshold=0.9), 2 * scene.boxes, scene.labels)
 
 
 def test_a_turned_scene_is_searched_with_its_look(model, scene):

@@ -131,7 +131,7 @@ class SceneEvaluation:
         ]
         missed = np.setdiff1d(np.arange(len(targets)), own.targets[own.scores >= THRESHOLD])
         shown = missed[np.linspace(0, len(missed) - 1, min(len(missed), _SHOWN), dtype=int)]
-        pictures = [self._picture(*targets[i], own.true_labels[i]) for i in shown]
+        pictures = [self._picture(*targets[i], own.true_labels[i]) for i in map(int, shown)]
         return _gallery("Misses", pictures, f"{len(shown)} of {len(missed):,}.")
 
     def _false_alarms(self) -> Pictures | None:

@@ -120,7 +120,7 @@ class Detector:
                 weights[batch] = evidence.of_votes(votes[:, 0])
                 moves = votes[:, 1:].clip(-_MOST_MOVE, _MOST_MOVE)
                 found.boxes[batch] += moves * np.tile(sizes_of(own.boxes), 2)
-        is_clutter = weights < evidence.CLUTTER
+        is_clutter = evidence.are_clutter(weights, found.contrasts)
         is_open = weights >= max(min(logit(self.threshold), 0) - _SLACK, _LEAST_EVIDENCE)
         is_open &= (sizes_of(_corners(found.boxes, raster)) > 0).all(axis=1)
         rivals = _most_contrasted(found.only(is_clutter & (screen is None)))

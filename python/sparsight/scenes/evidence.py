@@ -10,9 +10,8 @@ from sparsight.model.model import Model
 from sparsight.model.nearest import NearestAtom
 from sparsight.scenes.boxes import overlaps, sizes_of
 
-#: Below this a proposal is clutter.
-CLUTTER = -1.5
-
+# Below the first a proposal is clutter, and below the second if it has little contrast.
+_CLUTTER, _FAINT_CLUTTER, _LITTLE_CONTRAST = -1.5, 3, 4
 # A margin over the background is even at this share of the width that known images' margins have,
 # and gains one for each such step. Widths count up to the last number.
 _EVEN_MARGIN, _MARGIN_STEP, _WIDEST = 0.2, 0.24, 0.12
@@ -45,6 +44,11 @@ def with_contrast(of_margins: np.ndarray, contrasts: np.ndarray, are_tight: bool
     """
     own = _CONTRAST_WEIGHT * np.log(contrasts / _EVEN_CONTRAST)
     return own + of_margins.clip(-6, 3) / 3 if are_tight else of_margins + own.clip(0, 1.5)
+
+
+def are_clutter(evidence: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    """Ground that is unlike the model's background has some evidence, but it has no contrast."""
+    return evidence < np.where(contrasts < _LITTLE_CONTRAST, _FAINT_CLUTTER, _CLUTTER)
 
 
 def doubts(

@@ -32,6 +32,7 @@ _REACH = {True: 14, False: 4}
 _LEVELS = {True: (0.3, 0.5), False: (0.5,)}
 _LEAST_CONTRAST = {True: 2.5, False: 2.0}
 _LEAST_SIDE = 2
+_FAINT = 0.02  # a tint, as a share of all levels
 
 
 class Proposals(NamedTuple):
@@ -65,7 +66,8 @@ class Search:
         """From the training pictures. A recipe with a window knows its targets at one scale."""
         form, window, pictures = model.form, model.stages.window, model.gallery.pictures
         chosen = np.linspace(0, len(pictures) - 1, min(len(pictures), _GLANCE), dtype=int)
-        grey = to_grey(Resample(_GLANCE_SIDE).transform(take(pictures, chosen)))
+        small = np.asarray(Resample(_GLANCE_SIDE).transform(take(pictures, chosen)))
+        grey = to_grey(small)
         cue = "bright" if form.radar else _choose_cue(grey)
         if varies is None:
             varies = model.background.screen is not None or (window is None and sizes_vary(model))
@@ -77,7 +79,8 @@ class Search:
             extent = min(1, extent * math.sqrt(math.prod(window) / math.prod(size)))
         screen = model.background.screen
         # Colour would tell of a camera, in whose scenes much is brighter than any target.
-        are_bright = form.radar or (varies and cue == "bright" and form.n_bands != 3)
+        has_colour = small.shape[3:] == (3,) and np.ptp(small, 3).mean() > _FAINT * np.ptp(small)
+        are_bright = form.radar or (varies and cue == "bright" and not has_colour)
         return cls(cue, size, extent, spread, are_bright if screen is None else screen.outshine)
 
     @property
