@@ -10,7 +10,7 @@ from sparsight.features._images import Images
 from sparsight.io.headers import Ground
 from sparsight.model.ground import given_ground, grounds_of, regrid
 from sparsight.model.model import Model
-from sparsight.model.store import FeatureStore, networks_in
+from sparsight.model.store import FeatureStore
 from sparsight.model.structure import are_featureless
 
 PixelSize: TypeAlias = float | tuple[float, float] | None
@@ -71,7 +71,7 @@ class Queries:
         stages = self.model.stages
         if self._store is None:
             return self._each(stages.transform)
-        if stages.count_views() > 2 and networks_in(stages.describe) and not stages.views.size:  # type: ignore[union-attr]
+        if stages.count_views() > 2 and not stages.views.size:  # type: ignore[union-attr]
             stages = replace(stages, views=None)  # The plain view is the picture itself.
         if (described := self._store.described(stages)) is not None:
             return stages.project_rows(described[:: stages.count_views()])
