@@ -34,7 +34,8 @@ def simulate_scene(size: tuple[int, int] = (720, 1008), count: int = 12, seed: i
     places = np.unravel_index(random.choice(grid.prod(), count, replace=False), grid)
     corners = np.transpose(places) * (_CHIP + 32) + random.integers(32, size=(count, 2))
     labels = np.resize(list(_VEHICLES), count)
-    for top, left, label in zip(corners[:, 0], corners[:, 1], labels, strict=True):
+    for number, label in enumerate(labels.tolist()):
+        top, left = corners[number]
         inside = np.s_[top : top + _CHIP, left : left + _CHIP]
         levels[inside] = ground[inside] * _vehicle(random, label)
     boxes = np.hstack([corners[:, ::-1], corners[:, ::-1] + _CHIP])
