@@ -32,10 +32,9 @@ def simulate_scene(size: tuple[int, int] = (720, 1008), count: int = 12, seed: i
     levels = ground * _lit(trees > 2.2 * trees.std(), _TREE_LEVEL)
     grid = np.array(size) // (_CHIP + 32)
     places = np.unravel_index(random.choice(grid.prod(), count, replace=False), grid)
-    corners = np.transpose(places) * (_CHIP + 32) + random.integers(32, size=(count, 2))
+    corners = np.column_stack(places) * (_CHIP + 32) + random.integers(32, size=(count, 2))
     labels = np.resize(list(_VEHICLES), count)
-    for number, label in enumerate(labels.tolist()):
-        top, left = corners[number]
+    for (top, left), label in zip(corners, labels, strict=True):
         inside = np.s_[top : top + _CHIP, left : left + _CHIP]
         levels[inside] = ground[inside] * _vehicle(random, label)
     boxes = np.hstack([corners[:, ::-1], corners[:, ::-1] + _CHIP])
