@@ -155,6 +155,26 @@ def test_warnings_and_errors_reach_the_caller(client):
     assert installed(client) == []
 
 
+def test_losing_every_worker_is_said(monkeypatch):
+    monkeypatch.setattr(connection, "_PATIENCE_SECONDS", 0.05)
+    options = {"processes": False, "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        distributed.LocalCluster(n_workers=1, **options) as local,
+        distributed.Client(local, set_as_default=False) as own,
+        warnings.catch_warnings(),
+    ):
+
+        def items():
+            yield 0
+            local.scale(0)
+            local.sync(local._correct_state)
+            yield 1
+
+        warnings.filterwarnings("error", "the cluster has no workers left")
+        with pytest.raises(UserWarning, match="no workers left"):
+            list(Cluster(own).map(abs, items()))
+
+
 def test_a_model_does_not_outlive_its_client(client):
     with Cluster(client.scheduler.address) as cluster:
         results = cluster.map(abs, range(100))

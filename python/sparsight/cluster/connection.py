@@ -35,6 +35,7 @@ from sparsight.recognizer.streaming import BATCH_FILES, Answer, answer_files
 Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 5
 # For each thread of the cluster: enough that none waits while a slow batch holds up the order.
 _TASKS_AHEAD = 3
 
@@ -86,11 +87,23 @@ class Cluster:
                         self.client.submit(partial(_run, name, item), key=f"{name}-{count}")
                     )
                     while len(pending) >= window:
-                        yield _result(pending.popleft())
+                        yield self._await(pending.popleft())
                 while pending:
-                    yield _result(pending.popleft())
+                    yield self._await(pending.popleft())
             finally:
                 pending.clear()
+
+    def _await(self, future: Future) -> Any:
+        """Workers may yet come back, so their loss is no error."""
+        has_warned = False
+        while True:
+            with suppress(TimeoutError, FutureCancelledError):
+                future.exception(_PATIENCE_SECONDS)
+            if future.done():
+                return _result(future)
+            if not has_warned and not self.client.nthreads():
+                warnings.warn("the cluster has no workers left; waiting for one", stacklevel=3)
+                has_warned = True
 
     def _window(self, warn: bool) -> int:
         n_threads = sum(self.client.nthreads().values())

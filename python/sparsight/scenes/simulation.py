@@ -6,7 +6,7 @@ from scipy import ndimage
 from sparsight.datasets.boxes import Scene
 
 # Each vehicle's bright parts: along and across its axis, the middle and the half length, in pixels.
-_VEHICLES = {
+_VEHICLES: dict[str, list[tuple[float, ...]]] = {
     "truck": [(0, 0, 19, 4), (14, 0, 5, 6)],
     "tank": [(0, 0, 11, 8), (17, 0, 8, 1.5)],
     "radar": [(0, 0, 12, 2.5), (0, 0, 2.5, 12)],
@@ -32,7 +32,7 @@ def simulate_scene(size: tuple[int, int] = (720, 1008), count: int = 12, seed: i
     levels = ground * _lit(trees > 2.2 * trees.std(), _TREE_LEVEL)
     grid = np.array(size) // (_CHIP + 32)
     places = np.unravel_index(random.choice(grid.prod(), count, replace=False), grid)
-    corners = np.column_stack(places) * (_CHIP + 32) + random.integers(32, size=(count, 2))
+    corners = np.transpose(places) * (_CHIP + 32) + random.integers(32, size=(count, 2))
     labels = np.resize(list(_VEHICLES), count)
     for (top, left), label in zip(corners, labels, strict=True):
         inside = np.s_[top : top + _CHIP, left : left + _CHIP]
