@@ -27,13 +27,15 @@ from sparsight.evaluation.controls import Control, background_control, size_cont
 from sparsight.evaluation.experiment import Experiment, Round
 from sparsight.evaluation.naming import name_of, source_name, source_root
 from sparsight.evaluation.sources import Source, side_of
+from sparsight.io.reduction import affordable_side
 from sparsight.model.copies import Copies, find_copies
-from sparsight.recipes.stages import PHOTOGRAPH_SIDE
 from sparsight.recognizer import Recognizer
 
 _FOLDS = 5
 # An image is blank if its levels span less than this share of what is usual for its type.
 _BLANK = 0.02
+# Beyond so many, a network would take minutes and gigabytes, and is used only on request.
+_MANY_PHOTOGRAPHS = 500
 
 
 def audit(
@@ -86,6 +88,8 @@ def _suspects(
     positions = np.setdiff1d(np.flatnonzero(np.isin(splits, ("", "train"))), blank)
     if len(np.unique(data.labels[positions])) < 2:
         return []
+    if deep is None and sum("full_size" in own for own in data.metadata) > _MANY_PHOTOGRAPHS:
+        deep = False
     try:
         return find_suspects(Recognizer(deep=deep), data, positions)
     except (ValueError, MemoryError) as error:
@@ -133,18 +137,13 @@ def _read(
     entries: list[Entry], progress: Callable[[int], object] | None
 ) -> tuple[Dataset, dict[str, str]]:
     """The readable images, and the error for each other file."""
-    read = list(read_entries(entries, side=PHOTOGRAPH_SIDE, progress=progress))
+    side = affordable_side(len(entries))
+    read = list(read_entries(entries, side=side, progress=progress))
     errors = {str(e.path): reason(e.content) for e in read if isinstance(e.content, Exception)}
     sound = [entry for entry in read if isinstance(entry.content, np.ndarray)]
     if not sound:
         raise ValueError(f"every image is broken; for example, {next(iter(errors.values()))}")
-    if not any("full_size" in entry.metadata for entry in sound):
-        return Dataset.read(sound, side=PHOTOGRAPH_SIDE), errors
-    # To stack photographs would hold them twice.
-    images, labels, paths, metadata = map(
-        list, zip(*((e.content, e.label, e.path, e.metadata) for e in sound), strict=True)
-    )
-    return Dataset(images, np.array(labels), paths, metadata, PHOTOGRAPH_SIDE), errors
+    return Dataset.read(sound, side=side), errors
 
 
 def _classes(entries: list[Entry], data: Dataset, splits: np.ndarray) -> list[ClassSummary]:

@@ -1,6 +1,5 @@
 """Finding labels that are probably wrong, from what a model makes of each image without it."""
 
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,16 @@ from sparsight.audit.findings import Suspect
 from sparsight.datasets import Dataset
 from sparsight.datasets.splits import fold
 from sparsight.datasets.training import find_groups
-from sparsight.features import Resample
 from sparsight.features._images import take
 from sparsight.features.weighing import first_of_each
 from sparsight.model.blending import may_use_network, weighing_of
 from sparsight.model.fitted import FittedRecipe
 from sparsight.model.holdout import sharing
 from sparsight.model.store import FeatureStore, are_uniform
-from sparsight.recipes.stages import PHOTOGRAPH_SIDE
 from sparsight.recognizer import Recognizer
 
 _FOLDS = 5
 _BATCH = 256
-# A fit makes a few copies of its images. Photographs that take more than this are shrunk to this
-# shorter side, and get a network only on request.
-_MOST_BYTES, _SMALL_SIDE = 200_000_000, 96
 _LARGE_BLEND = 100
 # An image is judged only if its class has so many others, apart from its copies and its group.
 _FEWEST_OTHERS = 2
@@ -48,13 +42,7 @@ def find_suspects(model: Recognizer, data: Dataset, positions: np.ndarray) -> li
     """
     labels, classes = np.unique(data.labels[positions], return_inverse=True)
     groups = np.array(find_groups(data, None), object)[positions]
-    images = [data.images[position] for position in positions]
-    is_large = [image.ndim > 1 and min(image.shape[:2]) >= PHOTOGRAPH_SIDE for image in images]
-    if sum(image.nbytes for image in compress(images, is_large)) > _MOST_BYTES:
-        images = [
-            _shrunk(own) if large else own for own, large in zip(images, is_large, strict=True)
-        ]
-        model = clone(model).set_params(deep=bool(model.deep))
+    images = data.images if len(positions) == len(data) else take(data.images, positions)
     # A store spares a network the second look, at the cost of memory.
     store = FeatureStore(images) if are_uniform(images) and may_use_network(model.deep) else None
 
@@ -89,12 +77,6 @@ def find_suspects(model: Recognizer, data: Dataset, positions: np.ndarray) -> li
         )
         for at, own in zip(named, features, strict=True)
     ]
-
-
-def _shrunk(image: np.ndarray) -> np.ndarray:
-    scale = _SMALL_SIDE / min(image.shape[:2])
-    size = round(scale * image.shape[0]), round(scale * image.shape[1])
-    return Resample(size).transform([image])[0].astype(image.dtype)
 
 
 def _class_sizes(classes: np.ndarray, kin: np.ndarray) -> np.ndarray:
