@@ -22,7 +22,7 @@ Outcome: TypeAlias = np.ndarray | Exception
 
 # The first file of each run decides how the others are read.
 _RUN_FILES = 256
-# On smaller images, threads lose more in handing over the GIL than they gain. A PNG is slow to read.
+# On smaller images, threads lose more in handing over the GIL than they gain; PNG is slower.
 _THREADED_BYTES, _PNG_EFFORT = 80_000, 6
 # A thread is given about so many bytes of pixels at a time, in at most so many files.
 _TASK_BYTES, _TASK_FILES = 2 << 20, 16

@@ -135,7 +135,11 @@ class FeatureStore:
             for start in range(0, len(missing), BLOCK):
                 some._positions = missing[start : start + BLOCK]
                 self._shelve(known, some._positions, compute(some))
-        return stack_if_alike([known[position] for position in self._positions.tolist()])
+        features = stack_if_alike([known[position] for position in self._positions.tolist()])
+        if isinstance(features, np.ndarray) and len(missing) == len(known):
+            features.flags.writeable = False  # The shelf and the caller now share one copy.
+            known.update(zip(self._positions.tolist(), features, strict=True))
+        return features
 
     def _shelve(self, known: dict[int, np.ndarray], positions: np.ndarray, found: Any) -> None:
         known.update(zip(positions.tolist(), found["features"], strict=True))

@@ -19,6 +19,8 @@ from sparsight.io.reduction import PHOTOGRAPH_SIDE as PHOTOGRAPH_SIDE
 # Images, or views, whose features are held at once.
 _BATCH = 512
 _VIEW_BATCH = 2048
+# The pixels of views, which far outgrow their features, are held up to about this size.
+_VIEW_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -139,7 +141,10 @@ class Stages:
 
     def describe_views(self, prepared: Images, views: Any) -> Images:
         """The projection's input, with a row for each of `expand_views`."""
-        return _apply(self.describe, self.expand_views(prepared, views))
+        n_bytes = len(views) * sum(item.size for item in prepared[:1]) * np.float32().itemsize
+        step = max(_VIEW_BYTES // max(n_bytes, 1), 1)
+        parts = (prepared[start : start + step] for start in range(0, len(prepared) or 1, step))
+        return concatenate([_apply(self.describe, self.expand_views(own, views)) for own in parts])
 
     def project_rows(self, described: Images) -> np.ndarray:
         """The classifier's input."""
