@@ -17,6 +17,7 @@ GUIDES = {
     "sparsight.recipes": "[Recognizer](recognizer.md#your-own)",
     "sparsight.datasets": "[Data](data.md) and [Formats](formats.md)",
     "sparsight.scenes": "[Scenes](scenes.md)",
+    "sparsight.io": "[Formats](formats.md)",
     "sparsight.evaluation": "[Evaluating](evaluation.md#from-python)",
     "sparsight.audit": "[Auditing](evaluation.md#sparsight-audit-data)",
     "sparsight.reproduce": "[The papers reproduced](results.md)",

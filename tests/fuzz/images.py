@@ -5,6 +5,7 @@ import io
 import numpy as np
 import tifffile
 from PIL import Image
+from scipy.io import savemat
 
 from fuzz.damage import damaged, refused
 from sparsight.datasets import read_images
@@ -28,6 +29,10 @@ def prepare(folder):
     for pixels in (colour.astype(np.uint16), colour[..., 0] / 3, colour[..., 0] * 1j):
         keep(tifffile.imwrite, pixels, compression="lzw")
         keep(np.save, pixels)
+    holed = np.where(colour < 30, -1, colour.astype(np.int16))
+    keep(tifffile.imwrite, holed[..., :2], extratags=[(42113, "s", 0, "-1", True)])
+    keep(Image.fromarray(np.dstack([colour, colour[..., 0] // 128 * 255])).save, "PNG")
+    keep(savemat, {"chip": colour})
     path = folder / "image.png"
 
     def attempt(random):
@@ -37,7 +42,8 @@ def prepare(folder):
         except (ValueError, MemoryError) as error:
             return refused(error, path)
         assert image.size > 0
-        assert image.shape[2:] in ((), (3,))
+        assert image.ndim in (2, 3)
+        assert np.isfinite(image).all()
         return "read"
 
     return attempt
