@@ -30,6 +30,8 @@ def numpy_file(path, pixels):
 WRITERS = {
     "bare": tifffile.imwrite,
     "bare, bands first": lambda path, x: tifffile.imwrite(path, first(x)),
+    "bare, in a batch": lambda path, x: tifffile.imwrite(path, x[None]),
+    "bare, no shape": lambda path, x: tifffile.imwrite(path, x, metadata=None),
     "samples": lambda path, x: tifffile.imwrite(path, x, photometric=1, planarconfig="contig"),
     "ImageJ": lambda path, x: tifffile.imwrite(path, first(x), imagej=True),
     "OME": lambda path, x: tifffile.imwrite(
@@ -63,10 +65,10 @@ def test_bands_are_picked_by_numbers_from_one(tmp_path):
             read_image(path, bands=bands)
 
 
-@pytest.mark.parametrize("marked", [0, 1])
-def test_a_thumbnail_is_not_the_picture(marked):
+@pytest.mark.parametrize("options", [{}, {"subfiletype": 1}, {"subfiletype": 1, "subifds": 1}])
+def test_a_thumbnail_is_not_the_picture(options):
     with tifffile.TiffWriter(file := io.BytesIO()) as tiff:
-        tiff.write(CUBE[::4, ::4, 0], subfiletype=marked, metadata=None)
+        tiff.write(CUBE[::4, ::4, 0], metadata=None, **options)
         tiff.write(CUBE[..., 0], metadata=None)
     assert_array_equal(read_image(file), CUBE[..., 0])
 

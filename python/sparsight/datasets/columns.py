@@ -1,6 +1,7 @@
 """Telling which of a table's columns hold the labels, the splits and the groups."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from sparsight.datasets.layout import option
@@ -27,7 +28,8 @@ _BOOKKEEPING = frozenset(
     ]
 )
 _ROW_IDS = ("id", "annotationid", "taskid", "imageid", "level0", "unnamed0")
-_FLAGS = {"1": True, "1.0": True, "true": True, "0": False, "0.0": False, "false": False, "": False}
+_SET = re.compile(r"1([.,]0*)?(e\+?0+)?|true", re.IGNORECASE)
+_UNSET = re.compile(r"0([.,]0*)?(e\+?0+)?|false|nan|n/?a|", re.IGNORECASE)
 # Among more rows than this, a column in which no two agree is likelier a caption than a label.
 _FEW_ROWS = 5
 
@@ -95,7 +97,10 @@ def with_one_label(table: Table, labels_from: str | os.PathLike[str] | None) -> 
         flags = [table.column(name.strip()) for name in given]
     else:
         return table
-    marked = [[c for c in flags if _FLAGS.get(cells[c].lower())] for _, cells in table.rows]
+    marked = [[c for c in flags if _SET.fullmatch(cells[c])] for _, cells in table.rows]
+    for line, cells in table.rows:
+        for cell in (cells[column] for column in flags if not _is_flag(cells[column])):
+            raise ValueError(f"{table.path} line {line} has {cell!r} where a class needs 0 or 1")
     several = [line for (line, _), own in zip(table.rows, marked, strict=True) if len(own) > 1]
     # A class may be called "target", and so may a column of labels that are 0 and 1.
     if labels_from is None and named_label_columns(table) and (several or not all(marked)):
@@ -159,7 +164,14 @@ def _flag_columns(table: Table) -> list[int]:
 
 
 def _are_flags(cells: list[str]) -> bool:
-    return any(cells) and all(cell.lower() in _FLAGS for cell in set(cells))
+    """One stray cell does not make them something else, unless it is a third class's number."""
+    strays = {cell for cell in set(cells) if not _is_flag(cell)}
+    is_stray = len(cells) > _FEW_ROWS and sum(cell in strays for cell in cells) == 1
+    return any(cells) and (not strays or (is_stray and not are_numbers(list(strays))))
+
+
+def _is_flag(cell: str) -> bool:
+    return bool(_SET.fullmatch(cell) or _UNSET.fullmatch(cell))
 
 
 def _class_name(column: str) -> str:

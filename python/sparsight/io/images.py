@@ -27,6 +27,7 @@ from sparsight.io.missing import mask_value, masked, without_gaps
 from sparsight.io.pictures import from_pillow
 from sparsight.io.reduction import Decoded
 from sparsight.io.side_files import mask_beside, value_beside
+from sparsight.io.tiff import with_tagged_gaps
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = PathLike | bytes | bytearray | BinaryIO | Image.Image
@@ -95,7 +96,9 @@ def name_of(source: Any) -> str:
 def decode(source: Source, side: int | None = None) -> Decoded:
     """Every band, with no-data masked."""
     if isinstance(source, Image.Image):
-        return explained(source, "Pillow", lambda: from_pillow(source.copy(), side))
+        own = None if hasattr(source, "tag_v2") else side
+        pixels, size = explained(source, "a picture", lambda: from_pillow(source.copy(), own))
+        return Decoded(with_tagged_gaps(pixels, source), size)
     content, kind = read_content(source)
     if kind != "TIFF" or not isinstance(source, _PATHS):
         return explained(source, kind, decoder_of(kind), content, side)

@@ -17,7 +17,6 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.PpmImagePlugin import PpmImageFile
 
-from sparsight.io.geographic import decode_geographic
 from sparsight.io.limits import check_pixels
 from sparsight.io.reduction import Decoded, reduce, reduced_size
 from sparsight.io.transparency import without_alpha
@@ -27,23 +26,35 @@ ORIENTATION = 274
 _ORIENTATION_KEYS = frozenset({"exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif"})
 _PNG_NOTES = (b"XML:com.adobe.xmp\0", b"Raw profile type exif\0")
 _PLAIN_MODES = frozenset({"L", "RGB", "I", "F", "I;16", "I;16L", "I;16B", "I;16N"})
+_JPEG_END = b"\xff\xd9"
 _NETPBM_TYPES = (np.dtype("u1"), 255), (np.dtype(">u2"), 65535)
 _RAW_MAXIMA: dict[Any, int] = {"L": 255, "RGB": 255, "I;16B": 65535}
 
 
+class _JpegHeader(JpegImageFile):
+    """Pillow gives up on more than 8 bits, but only once it has read the size and the tags."""
+
+    bits = 8
+
+    def _open(self) -> None:
+        try:
+            super()._open()
+        except SyntaxError:
+            if self.bits not in (12, 16):
+                raise
+            self._mode = "I;16"
+
+
 def decode_jpeg(content: bytes, side: int | None) -> Decoded:
-    try:
-        image = JpegImageFile(io.BytesIO(content))
-    except SyntaxError as error:
-        if "12-bit" not in str(error):
-            raise
-        return reduce(decode_geographic(content, "JPEG"), side)
+    image = _JpegHeader(io.BytesIO(content))
     # libjpeg would fill a cut-off image with grey, where Pillow objects.
-    is_plain = image.mode != "CMYK" and content.endswith(b"\xff\xd9")
-    if not is_plain or reduced_size(image.height, image.width, side):
+    is_plain = image.mode != "CMYK" and content.endswith(_JPEG_END)
+    if image.bits == 8 and (not is_plain or reduced_size(image.height, image.width, side)):
         return from_pillow(image, side)
+    if not is_plain and _JPEG_END not in content[len(content) // 2 :]:
+        raise ValueError("it is cut short")
     check_pixels(image.height, image.width, len(image.mode))
-    return Decoded(upright(imagecodecs.jpeg8_decode(content), _orientation(image)))
+    return reduce(upright(imagecodecs.jpeg8_decode(content), _orientation(image)), side)
 
 
 def decode_png(content: bytes, side: int | None) -> Decoded:

@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from sparsight.io.bands import bands_last, join_named_pairs
 from sparsight.io.geographic import look_up
@@ -27,7 +28,7 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
     from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile
 
     with TiffFile(io.BytesIO(content)) as file:
-        series = _main_series(file) if len(file.pages) > 1 else None
+        series = _main_series(file) if len(file.pages) > 1 or file.pages.first.subifds else None
         page = file.pages.first if series is None else series.keyframe
         colours, bits = page.photometric, page.bitspersample
         is_plain = colours in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or (
@@ -38,8 +39,7 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
         if not (has_palette or (is_plain and bits >= 8) or (has_inks and bits > 8)):
             return decode_picture("TIFF", content, side)
         pixels, tags = _read(page, series, len(content)), page.tags
-        if (nodata := tags.valueof(_GDAL_NODATA)) is not None:
-            pixels = mask_value(pixels, float(nodata.replace(",", ".")))
+        pixels = mask_value(pixels, _number(tags.valueof(_GDAL_NODATA)))
         for mask in () if series is None else _masks(file, page):
             pixels = masked(pixels, _read(mask, None, len(content))[..., 0] == 0)
         if has_palette:
@@ -58,10 +58,26 @@ def decode_tiff(content: bytes, side: int | None) -> Decoded:
         return reduce(pixels, side and (None if any(t in tags for t in _GEOGRAPHIC_TAGS) else side))
 
 
+def with_tagged_gaps(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    """The pixels of an image that Pillow opened, with the no-data of its TIFF tag masked."""
+    nodata = _number(getattr(image, "tag_v2", {}).get(_GDAL_NODATA))
+    return pixels if nodata is None else mask_value(np.ma.atleast_3d(pixels), nodata)
+
+
+def _number(text: str | None) -> float | None:
+    return float(text.replace(",", ".")) if text else None
+
+
 def _main_series(file: Any) -> Any:
     """The largest image, which thumbnails may precede."""
-    pictures = [series for series in file.series if not series.keyframe.is_mask]
+    pictures = [own for series in file.series for own in series.levels if not own.keyframe.is_mask]
     return max(pictures, key=lambda own: own.keyframe.imagelength * own.keyframe.imagewidth)
+
+
+def _holds_bands(series: Any) -> bool:
+    """Whether its pages make one image, as they do too if each is a thin slice of it."""
+    are_rows = series.axes == "IYX" and 2 * series.shape[2] <= min(series.shape[:2])
+    return are_rows or not set(series.axes).isdisjoint("CEQ")
 
 
 def _masks(file: Any, page: Any) -> list[Any]:
@@ -73,7 +89,7 @@ def _read(page: Any, series: Any, n_bytes: int) -> np.ndarray:
     """Shape (h, w, bands)."""
     if page.dtype is None:
         raise ValueError(f"its {page.bitspersample}-bit samples are of an unknown kind")
-    whole = page if series is None or set(series.axes).isdisjoint("CEQ") else series
+    whole = series if series is not None and _holds_bands(series) else page
     area = page.imagelength * page.imagewidth
     check_pixels(page.imagelength, page.imagewidth, whole.nbytes // max(area, 1))
     if page.is_tiled:
@@ -84,10 +100,10 @@ def _read(page: Any, series: Any, n_bytes: int) -> np.ndarray:
     pixels = whole.asarray(maxworkers=1)
     if whole.axes == "YX":
         return pixels[..., None]
+    if whole.axes.lstrip("QI") == "YX" and pixels.squeeze().ndim == 3:
+        return bands_last(pixels.squeeze())  # An array that was saved with no word on its axes.
     pixels = pixels[tuple(slice(None) if axis in _PICTURE_AXES else 0 for axis in whole.axes)]
     axes = "".join(axis for axis in whole.axes if axis in _PICTURE_AXES)
-    if axes == "QYX":  # An array that was saved with no word on its axes.
-        return bands_last(pixels)
     if "Q" in axes and "S" in axes:  # Several such arrays, in colour.
         pixels, axes = pixels[(0,) * axes.count("Q")], axes.replace("Q", "")
     pixels = np.moveaxis(pixels, (axes.index("Y"), axes.index("X")), (0, 1))
