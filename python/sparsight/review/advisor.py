@@ -32,6 +32,8 @@ class Advisor:
 
     def __init__(self, student: Student, answers: Answers):
         self.student, self.advice = student, Advice()
+        if student.model is None and not answers:  # Any image will do for a start, and at once.
+            self.advice = Advice(queue=student.pool.readable(student.pool.items[:1]))
         self.trouble = ""
         self._answers = answers
         self._showing: Item | None = None
