@@ -88,7 +88,7 @@ def photographs(options, folder):
         full = best_time(lambda: list(pool.map(lambda f: Image.open(f).load() and 0, files[:20])))
     ours = best_time(lambda: read_images(files[:20], side=256))
     print(f"ms a file: Pillow on threads {50 * full[0]:.1f}, reduced {50 * ours[0]:.1f}")
-    for command in ("fit -o model", "evaluate --keep-duplicates", "audit"):
+    for command in ("fit -o model --no-deep", "evaluate --keep-duplicates --no-deep", "audit"):
         seconds, peak = run(*command.split(), "set", folder=folder)
         print(f"{command}: {seconds:.0f} s, peak {peak / 1e6:.0f} MB")
 

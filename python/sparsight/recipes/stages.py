@@ -14,7 +14,6 @@ from sklearn.utils.validation import has_fit_parameter
 from sparsight._memory import require_memory
 from sparsight.features import Crop, Frame, Ranks, Resample, Subsample, Views
 from sparsight.features._images import Images, check_size, concatenate, empty
-from sparsight.io.reduction import PHOTOGRAPH_SIDE as PHOTOGRAPH_SIDE
 
 # Images, or views, whose features are held at once.
 _BATCH = 512
