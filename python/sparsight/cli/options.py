@@ -4,7 +4,6 @@ import functools
 import inspect
 import json
 import logging
-import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
@@ -225,21 +224,3 @@ def cluster_at(scheduler: str | None) -> AbstractContextManager["Cluster | None"
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     return Cluster(scheduler)
-
-
-def require_report_folder(folder: Path, *inputs: Path | None) -> None:
-    for name in ("report.html", "results.json", "predictions.csv", "problems.csv", "tables/a.csv"):
-        require_writable(folder / name, *inputs)
-
-
-def require_writable(path: Path, *inputs: Path | None) -> None:
-    """Fail before the work rather than after it."""
-    if path.is_dir():
-        raise IsADirectoryError(f"cannot write to {path}: it is a folder")
-    if path.is_file() and any(own and own.is_file() and path.samefile(own) for own in inputs):
-        raise ValueError(f"cannot write to {path}: it is one of the inputs")
-    nearest = next(folder for folder in path.absolute().parents if folder.exists())
-    if not nearest.is_dir():
-        raise NotADirectoryError(f"cannot write to {path}: {nearest} is not a folder")
-    if not os.access(path if path.exists() else nearest, os.W_OK):
-        raise PermissionError(f"cannot write to {path}: no permission")

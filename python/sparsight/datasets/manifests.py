@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sparsight.datasets.columns import named_label_columns as named_label_columns
 from sparsight.datasets.columns import roles, the_label_column
 from sparsight.datasets.dataset import Entry, warn_left_out
 from sparsight.datasets.finder import Finder
