@@ -13,6 +13,7 @@ import argparse
 import itertools
 import warnings
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
@@ -101,7 +102,7 @@ def rounds(
 
 
 def suggest(options: argparse.Namespace) -> None:
-    """Random labels are learnt by one fit, which is at least as good as adding them in batches."""
+    """Random labels are added to the same first model, whose recipe `add` keeps."""
     needs = []
     for folder in options.sets:
         pile, curves, randoms = Pile.read(folder), [], []
@@ -112,8 +113,9 @@ def suggest(options: argparse.Namespace) -> None:
             curves.append(
                 [own.score(*asked) for own in rounds(store, labels, first, pool, options.deep)]
             )
-            trains = (np.r_[first, pool[:count]] for count in (30, BUDGET))
-            models = (Recognizer(deep=options.deep).fit(store.select(t), labels[t]) for t in trains)
+            start = Recognizer(deep=options.deep).fit(store.select(first), labels[first])
+            draws = (pool[:count] for count in (30, BUDGET))
+            models = (copy(start).add(store.select(own).images, labels[own]) for own in draws)
             randoms.append([own.score(*asked) for own in models])
         curve, random = 100 * np.mean(curves, axis=0), 100 * np.mean(randoms, axis=0)
         needs.append(labels_needed(curve, random[1]))
