@@ -4,6 +4,7 @@ from scipy import ndimage
 
 from reference.scenes import chips, patterns
 from sparsight import Recognizer
+from sparsight.scenes.simulation import simulate_chips
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -54,3 +55,12 @@ def test_colour_alone_is_enough_with_one_image_a_class():
         return patterns(1, 2, seed)[0][..., None] * np.array([[2, 1, 1], [1, 1, 2]])[:, None, None]
 
     assert Recognizer().fit(tinted(0), ["red", "blue"]).score(tinted(1), ["red", "blue"]) == 1
+
+
+def test_one_chip_a_class_gets_sar_only_for_compact_targets():
+    chips, labels = simulate_chips(1)
+    assert Recognizer().fit(chips, labels).model_.family == "sar"
+    y, x = np.indices((128, 128)) - 64
+    speckle = np.random.default_rng(0).rayleigh(size=(3, 128, 128))
+    glows = Recognizer().fit(speckle * (1 + 0.5 * (np.hypot(x, y) < 24)), labels).model_
+    assert (glows.form.radar, glows.family) == (True, "blend")

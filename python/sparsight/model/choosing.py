@@ -20,6 +20,9 @@ _FIRST_TRIAL, _LONG_TRIAL = 80, 300
 _FEW_ERRORS, _FEWEST_TRIED = 1 / 60, 60
 # With no more mistakes than this in the first trial, the long one settles it.
 _BORDERLINE = 4
+# With nothing to hold out, `sar` needs most of a window's brightest pixels to be in its middle. A
+# few textures or scattered aircraft can pass for chips, and a model never leaves `sar` as it grows.
+_PLAIN_TARGET = 1.15
 
 
 def choose(task: Task) -> Choice:
@@ -45,7 +48,9 @@ def choose(task: Task) -> Choice:
 def _choose_for_radar(task: Task, sar: Choice) -> Choice:
     sar = sar._replace(right=_trial(sar.fitted))
     assert sar.right is not None
-    if len(sar.right) == 0 or _is_near_faultless(sar):
+    if len(sar.right) == 0:
+        return sar if _prominence(sar.fitted) >= _PLAIN_TARGET else Blending.of(task).choose()
+    if _is_near_faultless(sar):
         return sar
     # Whole chips give classes away by their size and clutter, which held-out images share. So the
     # rival sees only the window too, unless the target fills the chip.
@@ -56,6 +61,13 @@ def _choose_for_radar(task: Task, sar: Choice) -> Choice:
         return sar
     blend = blending.choose()
     return sar if _is_clearly_better(sar, blend) else blend
+
+
+def _prominence(sar: FittedRecipe) -> float:
+    """The usual level of the middle ninth of the windows, as `Ranks` gives it."""
+    windows = np.asarray(sar.gallery.prepared)
+    third = windows.shape[1] // 3
+    return float(np.median(windows[:, third:-third, third:-third].mean(axis=(1, 2))))
 
 
 def _trial(fitted: FittedRecipe) -> np.ndarray:
