@@ -4,7 +4,6 @@ from scipy import ndimage
 
 from reference.scenes import chips, patterns
 from sparsight import Recognizer
-from sparsight.scenes.simulation import simulate_chips
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -58,9 +57,8 @@ def test_colour_alone_is_enough_with_one_image_a_class():
 
 
 def test_one_chip_a_class_gets_sar_only_for_compact_targets():
-    chips, labels = simulate_chips(1)
-    assert Recognizer().fit(chips, labels).model_.family == "sar"
-    y, x = np.indices((128, 128)) - 64
+    radii = np.hypot(*np.indices((128, 128)) - 64)
     speckle = np.random.default_rng(0).rayleigh(size=(3, 128, 128))
-    glows = Recognizer().fit(speckle * (1 + 0.5 * (np.hypot(x, y) < 24)), labels).model_
-    assert (glows.form.radar, glows.family) == (True, "blend")
+    for levels, family in ((1 + 5 * (radii < 11), "sar"), (1 + 0.5 * (radii < 24), "blend")):
+        model = Recognizer().fit(speckle * levels, [0, 1, 2]).model_
+        assert (model.form.radar, model.family) == (True, family)
