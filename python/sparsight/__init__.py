@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparsight._config import get_config, show_config
-    from sparsight.classifiers import CRC, DLRR, LR, SDD, SRC, ExtendedSRC, JointSRC, RobustSRC
+    from sparsight.classifiers import (
+        CRC,
+        DLRR,
+        LR,
+        SDD,
+        SRC,
+        ExtendedSRC,
+        JointSRC,
+        KernelCRC,
+        PartsSRC,
+        RobustSRC,
+    )
     from sparsight.recognizer import Recognizer, load
 
 # Names are imported on first use: scikit-learn alone takes longer to load than --help may.
@@ -13,6 +24,7 @@ _HOMES = {
     **dict.fromkeys(
         ("CRC", "DLRR", "LR", "SDD", "SRC", "ExtendedSRC", "JointSRC", "RobustSRC"), "classifiers"
     ),
+    **dict.fromkeys(("KernelCRC", "PartsSRC"), "classifiers"),
     "Recognizer": "recognizer",
     "load": "recognizer",
     "get_config": "_config",
@@ -30,6 +42,7 @@ _SUBPACKAGES = (
     "recipes",
     "recognizer",
     "reproduce",
+    "scenes",
     "solvers",
 )
 
@@ -41,6 +54,8 @@ __all__ = [
     "SRC",
     "ExtendedSRC",
     "JointSRC",
+    "KernelCRC",
+    "PartsSRC",
     "Recognizer",
     "RobustSRC",
     "get_config",

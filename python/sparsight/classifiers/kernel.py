@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
+from sparsight._memory import require_memory
 from sparsight.classifiers.base import ResidualClassifier, Rows
 from sparsight.solvers import Dictionary, lasso
 from sparsight.solvers._inputs import as_weight
@@ -64,6 +65,9 @@ class KernelCRC(ResidualClassifier):
         ridge, gamma = (as_weight(getattr(self, name), name) for name in ("ridge", "gamma"))
         if as_weight(self.sparsity, "sparsity", allow_zero=True) > 1:
             raise ValueError(f"sparsity must be a share from 0 to 1, got {self.sparsity}")
+        # The kernel, its factor, the atoms and the coder, beside the centred samples.
+        n_bytes = 64 * len(samples) * min(len(samples), _MOST_LANDMARKS) + samples.nbytes
+        require_memory(n_bytes, f"the kernel of {len(samples):,} samples")
         self.mean_: Rows = samples.mean(axis=0, dtype=np.float64).astype(samples.dtype)
         centred = samples - self.mean_
         variance = np.einsum("ij,ij->", centred, centred, dtype=np.float64) / len(samples)
