@@ -10,6 +10,7 @@ import torch
 from sparsight._text import abridged
 from sparsight.backbones.identity import Identity
 from sparsight.backbones.memory import is_out_of_memory, raising_memory_error
+from sparsight.backbones.outputs import Summaries
 from sparsight.backbones.source import Source
 from sparsight.backbones.threads import thread_limit
 from sparsight.backbones.vgg import NativeLayers
@@ -20,6 +21,8 @@ Features: TypeAlias = np.ndarray | dict[str, np.ndarray]
 
 # Pixels to a batch. On a CPU, torch's activations should stay in the last-level cache.
 _CPU_BATCH_PIXELS = 40_000
+# A transformer's activations are smaller, and one image's products are too short for two threads.
+_CPU_SUMMARY_PIXELS = 210_000
 _LARGE_BATCH_PIXELS = 2_000_000
 # The core keeps a whole image's activations on each thread, at 600 bytes a pixel.
 _LARGEST_NATIVE_IMAGE = 640 * 640
@@ -49,6 +52,8 @@ class Network:
         """How many images of this size to run at once."""
         if self.native and n_pixels <= _LARGEST_NATIVE_IMAGE:
             return n_threads * max(4, _LARGE_BATCH_PIXELS // n_pixels // n_threads)
+        if self.device.type == "cpu" and isinstance(self.layers, Summaries):
+            return max(1, _CPU_SUMMARY_PIXELS // n_pixels)
         budget = _CPU_BATCH_PIXELS if self.device.type == "cpu" else _LARGE_BATCH_PIXELS
         return max(1, budget // n_pixels)
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from sparsight._threads import one_blas_thread
 from sparsight.io import Raster, open_raster
 from sparsight.io.headers import UNSAID, Ground
 from sparsight.model.ground import grounds_of
@@ -85,7 +86,7 @@ class Detector:
     def detect(self, scene: Any, progress: Callable[[float], None] | None = None) -> Detections:
         """`progress` is told each share of the scene that has been searched."""
         viewer, finds = self.viewer(scene), []
-        with open_raster(scene, "all") as raster:
+        with open_raster(scene, "all") as raster, one_blas_thread:
             for tile in tiles_of(raster.shape, self.tile):
                 finds.append(self.search(viewer, raster, tile))
                 if progress is not None:
