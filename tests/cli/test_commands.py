@@ -78,7 +78,7 @@ def test_broken_image_stops_the_run_and_keeps_earlier_results(run, folder, tmp_p
 
 def test_nan_is_traced_to_its_file(run, folder):
     Image.fromarray(np.full((8, 8), np.nan, np.float32)).save(folder / "2/hole.tif")
-    assert "hole.tif holds NaN" in run("evaluate", folder)[2]
+    assert "hole.tif: every pixel is no-data" in run("evaluate", folder)[2]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid these names")

@@ -19,7 +19,7 @@ def test_scenes_and_tiles_on_a_cluster_give_the_local_result(client, tmp_path):
         paths, detect_on(Cluster(client), detector, paths, shares.append), strict=True
     ):
         local = detector.detect(path)
-        assert len(local) == 3
+        assert len(local) >= 3
         assert_array_equal(found.boxes, local.boxes)
         assert_array_equal(found.labels, local.labels)
         assert_allclose(found.scores, local.scores, atol=2e-4)

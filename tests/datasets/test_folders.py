@@ -268,3 +268,8 @@ def test_an_image_that_cannot_be_read_is_not_passed_over_in_silence(tree):
     with pytest.warns(UserWarning, match="left out") as caught:
         assert len(load(root, skip_broken=True)) == 2
     assert [str(own.message).rpartition("/")[2] for own in caught] == ["3.NEF", "loop.png"]
+
+
+def test_a_lone_class_of_numbered_files_is_a_class(tree):
+    entries = scan(tree(*(f"ship/{number}.pgm" for number in range(40))))
+    assert {entry.label for entry in entries} == {"ship"}

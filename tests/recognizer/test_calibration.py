@@ -196,7 +196,7 @@ def test_probabilities_fall_towards_uniform_as_an_image_grows_strange():
 
 
 def test_a_calibration_reuses_the_folds_of_autos_trial(monkeypatch):
-    images, labels = patterns(5, 12, seed=0)
+    images, labels = patterns(5, 15, seed=0)
     expected = Recognizer("faces").fit(images, labels).predict_proba(images[:3])
     model = Recognizer().fit(images, labels)
     monkeypatch.setattr(Discriminant, "fit", None)

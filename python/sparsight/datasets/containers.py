@@ -12,7 +12,7 @@ _DOMINANT = 0.9
 _CONTAINERS = ("images", "imgs", "jpegimages", "unlabeled", "unlabelled", "unsorted")
 _LONE_CONTAINERS = ("image", "img", "data", "dataset", "photos", "pictures", "chips", "all", "raw")
 _NUMBERED = (
-    (re.compile(r"(.+?)(\W*_*)\d+(\)?)"), "{{label}}{1}#{2}"),
+    (re.compile(r"(?!\d+$)(.+?)(\W*_*)\d+(\)?)"), "{{label}}{1}#{2}"),
     (re.compile(r"\d+([\W_]+)(.+)"), "#{0}{{label}}"),
 )
 _SITTING = re.compile(r"(session|sitting|video|clip|seq|sequence|pass|take|run|day|cam|view)\d+")
