@@ -80,6 +80,13 @@ def test_every_format_gives_the_same_scenes(tmp_path, export):
     assert len(second.boxes) == 0
 
 
+def test_detections_beside_the_true_boxes_are_not_learnt(tmp_path):
+    table(tmp_path)
+    write(tmp_path / "found.csv", "path,xmin,ymin,xmax,ymax,label,score\nb.png,1,1,9,9,ship,0.6\n")
+    assert [len(scene.boxes) for scene in load_boxes(tmp_path)] == [2, 0]
+    assert [len(scene.boxes) for scene in load_boxes(tmp_path / "found.csv")] == [1]
+
+
 def test_a_coco_file_finds_the_images_beside_its_folder(tmp_path):
     coco(tmp_path)
     first, second = load_boxes(tmp_path / "annotations/instances.json")

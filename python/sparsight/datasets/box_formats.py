@@ -66,7 +66,9 @@ def _readers(folder: "_Folder") -> Iterator[tuple[Path, Callable[..., Iterator[N
         elif suffix == ".json" and all(map(file.read_bytes().__contains__, _COCO_KEYS)):
             yield file, _coco
         elif is_table(file) and _has_sides(file):
-            yield file, _table
+            # Scores mark a detector's guesses, which are truth only where the user names the file.
+            if folder.lone_file or b"score" not in _start(file).partition(b"\n")[0].lower():
+                yield file, _table
         elif is_text and folder.lone_file is None and _is_yolo(file, folder):
             yield file, _yolo
 
