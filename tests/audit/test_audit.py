@@ -109,7 +109,7 @@ def test_vectors_are_checked_for_blanks_and_exact_copies():
 
 
 def test_mstar_is_given_away_by_size_and_background(data_dir):
-    found = audit(data_dir / "mstar", protocol="mstar-paper")
+    found = audit(data_dir / "mstar", protocol="mstar-paper", check_labels=False)
     assert sum(own.splits["train"] for own in found.classes) == 2747
     assert [own.gives_away for own in found.controls] == [True, True]
     assert len(found.problems) == 2

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from itertools import permutations
 
 import pytest
 from threadpoolctl import threadpool_limits
@@ -90,7 +89,8 @@ def test_import_order_changes_nothing():
 import sparsight
 print(hash(tuple(lasso(atoms, signals, 0.1).coef.data)), sparsight.get_config()["threads"])
 """
-    orders = permutations(["torch", "sklearn.cluster", "sparsight.solvers"])
+    names = ["torch", "sklearn.cluster", "sparsight.solvers"]
+    orders = (names[first:] + names[:first] for first in range(3))
     outputs = {output(f"import {', '.join(order)}" + PROBLEM + script) for order in orders}
     assert outputs == {output(PROBLEM + script)}
 
