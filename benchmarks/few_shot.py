@@ -164,7 +164,7 @@ def speed(options: argparse.Namespace) -> None:
     for folder in options.sets:
         paths, labels, _ = read(folder)
         train, test = draw(labels, 2, 0)
-        queries = [paths[i] for i in test[:96]]
+        queries = [paths[i] for i in test[:48]]
         runs = [partial(dinov2_script.embed, queries, batch) for batch in (4, dinov2_script.BATCH)]
         rates = {"script": len(queries) / min(best_time(run, 1)[0] for run in runs)}
         for name, deep in (("network", True), ("no torch", False)):
