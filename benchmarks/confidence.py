@@ -29,7 +29,7 @@ RATE = 0.05
 # Seeds from here on, and the later half of the scenes, had no part in choosing any setting.
 FIRST_SEED = 300
 CHIP = 128
-SIZES = (20, 40, 80, 200)
+SIZES = (20, 40, 60, 80, 100, 200, 400)
 # How many classes of each set are known, unless they have too few images for a size.
 SWEPT = {"CroppedYale": 10, "digits": 7, "overhead": 10, "few-shot/flowers17": 10}
 
@@ -119,7 +119,7 @@ def sweep(data: Path, names: Sequence[str] = tuple(SWEPT)) -> None:
         for size in SIZES:
             shots = min(round(size / SWEPT[name]), int(0.9 * counts.min()))
             n_classes = min(round(size / shots), len(counts) - 2)
-            draws = seeds(10 if size < 60 else 5 if size < 200 else 3)
+            draws = seeds(20 if size < 60 else 10 if size < 200 else 5)
             runs = [rejections(images, n_classes, shots, seed) for seed in draws]
             cells.append("{:5.1f}{:5.1f}{:4.0f}".format(*100 * np.mean(runs, axis=0)))
         print(f"{name:18}", *cells, flush=True)
