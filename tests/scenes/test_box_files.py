@@ -128,6 +128,7 @@ def test_difficult_boxes_are_ignored_and_flat_ones_left_out(tmp_path):
         ("a.txt", "0 50 50 20 20", "line 1 is not a class and shares"),
         ("a.json", '{"categories": [], "file_name": 0, "bbox": 0}', "lacks 'annotations'"),
         ("a.csv", "path,xmin,ymin,xmax,ymax\na.png,1,2,3,4", "needs the columns"),
+        ("a.csv", "path,label,xmin,ymin,xmax,ymax\na.png,x,1,2,3,4\n,,1,2,3,4", "names no image"),
         ("notes.txt", "nothing", "holds no boxes"),
     ],
 )

@@ -226,6 +226,8 @@ def _table(file: Path, folder: _Folder) -> Iterator[Note]:
         raise ValueError(f"{file} needs the columns path, label, {', '.join(_SIDES)}")
     for line, cells in table.rows:
         where, name = f"{file} line {line}", from_spreadsheet(cells[table.files])
+        if not name:
+            raise ValueError(f"{where} names no image")
         found = finder.exact(file.parent, name) or [folder.image([name], file)]
         sides, own = [cells[columns[side]] for side in _SIDES], from_spreadsheet(cells[label])
         is_clutter = "status" in columns and cells[columns["status"]] == "background"

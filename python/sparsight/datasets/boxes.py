@@ -12,7 +12,7 @@ import numpy as np
 
 from sparsight.datasets.box_formats import Box, Note, holds_notes, notes_in
 from sparsight.datasets.dataset import warn_left_out
-from sparsight.datasets.names import SPLITS, plain, split_in
+from sparsight.datasets.names import SPLITS, composed, plain, split_in
 from sparsight.datasets.walk import find_images
 
 # Names of folders that hold scenes, and are no classes.
@@ -100,7 +100,8 @@ def _scenes(notes: Iterator[Note], root: Path) -> Iterator[Scene]:
         flat += [f"{image.name} at {box.sides[:2]}" for box in boxes if not _has_area(box)]
         known = [box for box in boxes if _has_area(box) and box.label is not None]
         others = [box.sides for box in boxes if _has_area(box) and box.label is None]
-        sides, labels = [box.sides for box in known], np.array([box.label for box in known], str)
+        sides = [box.sides for box in known]
+        labels = np.array([composed(str(box.label)) for box in known], str)
         yield Scene(image, np.array(sides), labels, np.array(others), _split_of(own[0], root))
     warn_left_out(flat, "box(es) with no area")
 
