@@ -39,12 +39,15 @@ def add(
     """Teach a model more images, of known classes or new ones. It passes over those it has."""
     from sparsight._paths import absolute
     from sparsight.cli.training import read_training
+    from sparsight.datasets.boxes import has_boxes
     from sparsight.datasets.training import find_groups
     from sparsight.model.labels import labels_like
     from sparsight.recognizer.inputs import Files
     from sparsight.recognizer.queries import on_model_ground
 
     with _editing(model, out, weights, force) as recognizer:
+        if label is None and not layout and (boxed := next(filter(has_boxes, data), None)):
+            raise ValueError(f"{boxed} holds scenes with boxes, which only fit and evaluate take")
         train, background = read_training(data, layout, skip_broken, recognizer, label=label)
         labels = labels_like(recognizer.classes_, train.labels.tolist())
         state, files, known = recognizer.model_, Files(recognizer.model_), recognizer.labels_

@@ -7,7 +7,6 @@ from typing import Any
 from sparsight._paths import absolute
 from sparsight.cli.display import progress_bar
 from sparsight.datasets import Dataset, Entry, choose_training, find_queries
-from sparsight.datasets.boxes import has_boxes
 from sparsight.datasets.names import spelt_as
 from sparsight.recognizer import Recognizer
 from sparsight.recognizer.reading import reading_options
@@ -27,8 +26,6 @@ def read_training(
     entries: list[Entry] = []
     earlier: dict[str, tuple[Path, Entry]] = {}
     for source in sources:
-        if label is None and not layout and protocol is None and has_boxes(source):
-            raise ValueError(f"{source} holds scenes with boxes, which only fit and evaluate take")
         if label is None:
             own = choose_training(source, protocol=protocol, **layout)
         else:

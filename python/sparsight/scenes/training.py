@@ -1,6 +1,6 @@
 """Learning from scenes with boxes: their chips, and the rest of each scene as background."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -62,7 +62,6 @@ def with_clutter(
     scenes: Sequence[Scene],
     given: Ground,
     n_threads: int | None,
-    progress: Callable[[int], None] | None = None,
 ) -> Model:
     """The model of the scenes' chips, once it has learnt their other proposals as background.
 
@@ -87,8 +86,6 @@ def with_clutter(
                 checked.append(_check(viewer, plane, found, shared, scene, first_id))
         dimness += share_brighter(*map(np.concatenate, tops)).tolist()
         first_id += len(scene.boxes)
-        if progress is not None:
-            progress(1)
     if strongest:
         model = model.with_background(model.form.read_more([c for _, c in strongest], None, 1))
     if not search.varies:
